@@ -125,3 +125,12 @@ pub fn to_bytes(samples: &[i16]) -> Vec<u8> {
 pub fn from_bytes(bytes: &[u8]) -> Vec<i16> {
     bytes.as_chunks().0.iter().map(|&sample| i16::from_le_bytes(sample)).collect()
 }
+
+/// The loudest sample in each of at most `count` equal stretches.
+pub fn peaks(samples: &[i16], count: usize) -> Vec<u16> {
+    let count = count.min(samples.len());
+    let stretch = |n: usize| &samples[n * samples.len() / count..(n + 1) * samples.len() / count];
+    (0..count)
+        .map(|n| stretch(n).iter().map(|sample| sample.unsigned_abs()).max().unwrap_or(0))
+        .collect()
+}

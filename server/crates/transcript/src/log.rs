@@ -68,7 +68,8 @@ pub enum LogError {
     Nul,
 }
 
-pub(crate) fn bytes(text: &str, start: usize, end: usize) -> Result<Range<usize>, LogError> {
+/// Code points as a span of bytes.
+pub fn bytes(text: &str, start: usize, end: usize) -> Result<Range<usize>, LogError> {
     let first = byte_offset(text, start).ok_or(LogError::OutsideText)?;
     let length = end.checked_sub(start).and_then(|length| byte_offset(&text[first..], length));
     Ok(first..first + length.ok_or(LogError::OutsideText)?)
