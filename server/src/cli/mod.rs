@@ -1,0 +1,122 @@
+//! The `htec` command line.
+
+mod assist;
+mod eval;
+mod export;
+mod import;
+mod listener;
+mod output;
+mod score;
+mod serve;
+mod study;
+mod train;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use clap::Parser;
+use serde::de::{DeserializeOwned, IntoDeserializer};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::models::{ModelOptions, Models};
+
+/// A co-pilot for people who transcribe speech.
+#[derive(Parser)]
+#[command(name = "htec", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(clap::Args)]
+struct Global {
+    /// Holds the private database, audio and caches [default: htec in the platform's data folder]
+    #[arg(long, global = true, env = "HTEC_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    models: ModelOptions,
+}
+
+impl Global {
+    fn data(&self) -> Result<PathBuf> {
+        let data = self.data.clone().or_else(|| Some(dirs::data_dir()?.join("htec")));
+        Ok(std::path::absolute(data.context("there is no data folder: name one with --data")?)?)
+    }
+
+    fn models(&self) -> Models {
+        Models::new(self.models.clone())
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run the web application
+    Serve(serve::Arguments),
+    /// Add a folder of audio, or a JSON Lines manifest, to a project
+    Import(import::Arguments),
+    /// Write a project's four stages to standard output
+    Export(export::Arguments),
+    /// Flag and correct the errors in a file of transcripts
+    Correct(assist::Arguments),
+    /// Propose words for each "?" in a file of transcripts
+    Fill(assist::Arguments),
+    /// Give the word error rate of one file against another
+    Score(score::Arguments),
+    /// Train Trans-Checker and Trans-Filler on your own transcriptions
+    Train(train::Arguments),
+    /// Measure both models on transcriptions with gold
+    Eval(eval::Arguments),
+}
+
+/// Parses an option by the name that its value has in JSON.
+fn named<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
+    T::deserialize(name.into_deserializer())
+}
+
+pub fn run() -> Result<()> {
+    let Cli { command, global } = Cli::parse();
+    rayon::ThreadPoolBuilder::new().num_threads(crate::cores()).build_global()?;
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(async {
+        match command {
+            Command::Serve(arguments) => serve::run(arguments, &global).await,
+            Command::Import(arguments) => interruptible(import::run(arguments, &global)).await,
+            Command::Export(arguments) => interruptible(export::run(arguments, &global)).await,
+            Command::Correct(arguments) => assist::correct(arguments, &global).await,
+            Command::Fill(arguments) => assist::fill(arguments, &global).await,
+            Command::Score(arguments) => score::run(arguments),
+            Command::Train(arguments) => train::run(arguments, &global).await,
+            Command::Eval(arguments) => eval::run(arguments, &global).await,
+        }
+    });
+    // A model may still be loading on a blocking thread, and nobody needs it now.
+    runtime.shutdown_background();
+    // A reader such as `head` has simply seen enough.
+    result.or_else(|error| match error.root_cause().downcast_ref::<std::io::Error>() {
+        Some(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    })
+}
+
+/// Resolves on Ctrl-C, or when the system asks the process to end.
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Lets a command that is interrupted stop its private Postgres on the way out.
+async fn interruptible(command: impl Future<Output = Result<()>>) -> Result<()> {
+    let stop = stop_signal()?;
+    tokio::select! {
+        result = command => result,
+        () = stop => bail!("interrupted"),
+    }
+}

@@ -1,0 +1,17 @@
+//! sclite's trn format: `the words (id)` on each line.
+
+/// The id and the words.
+pub fn parse(line: &str) -> Option<(&str, &str)> {
+    let (words, id) = line.trim_end().strip_suffix(')')?.rsplit_once('(')?;
+    Some((id.trim(), words.trim()))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_last_brackets_hold_the_id() {
+        assert_eq!(super::parse("well (um) yes (a-1)\r\n"), Some(("a-1", "well (um) yes")));
+        assert_eq!(super::parse("(empty)"), Some(("empty", "")));
+        assert_eq!(super::parse("no id"), None);
+    }
+}

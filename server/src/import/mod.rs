@@ -1,0 +1,203 @@
+//! Brings clips into a project. Each goes in whole or not at all, and a bad one harms no other.
+
+pub mod sources;
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use futures_util::{StreamExt, stream};
+use quick_cache::sync::Cache;
+use sqlx::PgPool;
+
+use crate::error::Result;
+use crate::formats::rows::AudioSource;
+use crate::jobs::recognize::{self, Priority};
+use crate::objects::{ClipAudio, Objects, content_hash};
+use crate::store::clips::{self, Details, Recording};
+use crate::store::{corrections, projects, submissions};
+
+const PROBLEMS_KEPT: usize = 200;
+
+pub struct Entry {
+    /// Where the user can find it: a line or a file.
+    pub place: String,
+    pub audio: AudioSource,
+    pub details: Details,
+}
+
+pub struct Problem {
+    pub place: String,
+    pub cause: String,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub added: usize,
+    /// Clips that the project had, whose gold is new.
+    pub new_gold: usize,
+    pub present: usize,
+    pub failed: usize,
+    /// The first of the failures.
+    pub problems: Vec<Problem>,
+}
+
+impl Report {
+    pub fn summary(&self) -> String {
+        let others = [
+            (self.new_gold, "got new gold"),
+            (self.present, "already there"),
+            (self.failed, "not imported"),
+        ];
+        let others: String = others
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("; {count} {what}"))
+            .collect();
+        format!("Imported {} clip{}{others}.", self.added, if self.added == 1 { "" } else { "s" })
+    }
+}
+
+pub enum Target<'a> {
+    Project(i64),
+    /// Made with its first clip, so that a failed import leaves nothing behind.
+    New(&'a str),
+}
+
+/// A stored recording's hash and size, or why the file is no good.
+type Ingested = std::result::Result<(String, Recording), String>;
+
+pub struct Importer<'a> {
+    pub db: &'a PgPool,
+    pub objects: &'a Objects,
+    /// For decoded audio on its way to the store.
+    pub scratch: &'a Path,
+}
+
+impl Importer<'_> {
+    pub async fn run(
+        &self,
+        mut target: Target<'_>,
+        entries: impl Iterator<Item = std::result::Result<Entry, Problem>> + Send,
+        progress: &indicatif::ProgressBar,
+    ) -> Result<Report> {
+        let recent = &Cache::<PathBuf, Ingested>::new(256);
+        let prepare = |entry: std::result::Result<Entry, Problem>| async move {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(problem) => return Ok(Err(problem)),
+            };
+            let AudioSource { path, span } = &entry.audio;
+            let ingested = recent.get_or_insert_async(path, self.ingest(path)).await?;
+            let audio = ingested.and_then(|(recording_hash, recording)| {
+                let (recording_frames, channels) =
+                    (recording.frames as u64, recording.channels as u16);
+                let frames =
+                    span.frames(recording_frames, channels).map_err(|error| error.to_string())?;
+                Ok(ClipAudio {
+                    recording_hash,
+                    recording_frames,
+                    channels,
+                    frames,
+                    channel: span.channel,
+                })
+            });
+            Result::Ok(match audio {
+                Ok(audio) => Ok((entry, audio)),
+                Err(cause) => Err(Problem { place: entry.place, cause }),
+            })
+        };
+        let mut prepared = stream::iter(entries).map(prepare).buffered(2 * crate::cores()).boxed();
+        let mut report = Report::default();
+        while let Some(next) = prepared.next().await {
+            let outcome = match next? {
+                Ok((entry, audio)) => self.add(&mut target, entry, &audio, &mut report).await?,
+                Err(problem) => Some(problem),
+            };
+            if let Some(problem) = outcome {
+                report.failed += 1;
+                report.problems.extend((report.problems.len() < PROBLEMS_KEPT).then_some(problem));
+            }
+            progress.inc(1);
+        }
+        Ok(report)
+    }
+
+    async fn ingest(&self, path: &Path) -> Result<Ingested> {
+        let (file, scratch) = (path.to_path_buf(), self.scratch.to_path_buf());
+        let hash = match tokio::task::spawn_blocking(move || content_hash(&file))
+            .await
+            .map_err(anyhow::Error::from)?
+        {
+            Ok(hash) => hash,
+            Err(error) => return Ok(Err(format!("cannot read the audio: {error}"))),
+        };
+        if let Some(recording) = clips::recording(self.db, &hash).await? {
+            return Ok(Ok((hash, recording)));
+        }
+        let file = path.to_path_buf();
+        // A decoder that panics has met a damaged file.
+        let decoded = tokio::task::spawn_blocking(move || decode(&file, &scratch)).await;
+        let (decoded, recording) = match decoded
+            .unwrap_or_else(|_| Err(audio::Error::Damaged("it cannot be decoded".into()).into()))
+        {
+            Ok(decoded) => decoded,
+            Err(error) if error.is::<audio::Error>() => return Ok(Err(error.to_string())),
+            Err(error) => return Err(error.context("cannot store decoded audio").into()),
+        };
+        self.objects.put_recording(&hash, path, &decoded).await?;
+        clips::add_recording(self.db, &hash, recording).await?;
+        Ok(Ok((hash, recording)))
+    }
+
+    async fn add(
+        &self,
+        target: &mut Target<'_>,
+        entry: Entry,
+        audio: &ClipAudio,
+        report: &mut Report,
+    ) -> Result<Option<Problem>> {
+        let mut transaction = self.db.begin().await?;
+        let project = match *target {
+            Target::Project(project) => project,
+            Target::New(name) => projects::create_for_owners(&mut transaction, name).await?,
+        };
+        let details = &entry.details;
+        let added = clips::add(&mut transaction, project, details, audio).await?;
+        let clip = match added {
+            Some(clip) => Some(clip),
+            None => clips::complete(&mut transaction, project, details, audio).await?,
+        };
+        let Some(clip) = clip else {
+            let cause =
+                format!("the project has a clip named \"{}\" with other audio", details.name);
+            return Ok(Some(Problem { place: entry.place, cause }));
+        };
+        let has_new_gold = match &details.gold {
+            Some(gold) => clips::set_gold(&mut transaction, clip, gold).await?,
+            None => false,
+        };
+        if added.is_some() {
+            recognize::request(self.db, &mut transaction, clip, Priority::Imported).await?;
+            report.added += 1;
+        } else if has_new_gold {
+            submissions::rescore(&mut transaction, clip).await?;
+            corrections::rescore(&mut transaction, clip).await?;
+            report.new_gold += 1;
+        } else {
+            report.present += 1;
+        }
+        transaction.commit().await?;
+        *target = Target::Project(project);
+        Ok(None)
+    }
+}
+
+fn decode(path: &Path, scratch: &Path) -> anyhow::Result<(tempfile::TempPath, Recording)> {
+    let (file, name) = tempfile::NamedTempFile::new_in(scratch)?.into_parts();
+    let mut file = BufWriter::new(file);
+    let (frames, channels) = audio::Decoder::open(File::open(path)?)?
+        .run(|block| anyhow::Ok(file.write_all(&audio::to_bytes(block))?))?;
+    file.flush()?;
+    Ok((name, Recording { frames: frames as i64, channels: channels as i16 }))
+}

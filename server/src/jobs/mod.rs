@@ -1,0 +1,83 @@
+//! Background work, on `graphile_worker`'s queue in Postgres.
+
+pub mod correct;
+pub mod recognize;
+pub mod train;
+
+use std::time::Duration;
+
+use graphile_worker::{JobSpec, TaskHandler, WorkerContext, WorkerOptions, WorkerUtils};
+use sqlx::{PgConnection, PgPool};
+use tokio_util::sync::CancellationToken;
+
+use crate::App;
+use crate::error::Result;
+
+const SCHEMA: &str = "graphile_worker";
+/// A worker that has been silent this long is taken for dead, and its jobs go back in the queue.
+const SILENCE: Duration = Duration::from_secs(15);
+const HEARTBEAT: Duration = Duration::from_secs(3);
+
+pub fn queue(db: &PgPool) -> WorkerUtils {
+    WorkerUtils::new(db.clone(), SCHEMA)
+}
+
+/// Adds a job as part of the caller's transaction.
+pub async fn enqueue(
+    pool: &PgPool,
+    db: &mut PgConnection,
+    job: impl TaskHandler,
+    spec: JobSpec,
+) -> Result<()> {
+    queue(pool).with_executor(db).add_job(job, spec).await.map_err(anyhow::Error::from)?;
+    Ok(())
+}
+
+/// The library wants its extensions printable.
+#[derive(Clone)]
+struct Shared(App);
+
+impl std::fmt::Debug for Shared {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("App")
+    }
+}
+
+pub fn app(context: &WorkerContext) -> App {
+    context.get_ext::<Shared>().expect("every worker is given the app").0.clone()
+}
+
+/// Works until `stop`. Each kind of job has its own worker, so that an hour of training holds up
+/// neither recognition nor autocorrection.
+pub async fn run(app: App, stop: CancellationToken) -> anyhow::Result<()> {
+    if stop.run_until_cancelled(app.help.recognizer.wait()).await.is_none() {
+        return Ok(());
+    }
+    let work = async |options: WorkerOptions, concurrency: usize| {
+        let worker = options
+            .pg_pool(app.db.clone())
+            .schema(SCHEMA)
+            .concurrency(concurrency)
+            .add_extension(Shared(app.clone()))
+            .heartbeat_interval(HEARTBEAT)
+            .sweep_interval(HEARTBEAT)
+            .sweep_threshold(SILENCE)
+            .recovery_delay(Duration::ZERO)
+            .listen_os_shutdown_signals(false)
+            .shutdown_signal(stop.clone().cancelled_owned())
+            .shutdown_grace_period(Duration::from_secs(1))
+            .shutdown_interrupted_job_retry_delay(Duration::ZERO);
+        anyhow::Ok(worker.init().await?.run().await?)
+    };
+    tokio::try_join!(
+        work(WorkerOptions::default().define_job::<recognize::Recognize>(), 2),
+        work(
+            WorkerOptions::default()
+                .define_job::<correct::Correct>()
+                .define_job::<crate::demo::Simulate>(),
+            1
+        ),
+        work(WorkerOptions::default().define_job::<train::Train>(), 1),
+    )?;
+    Ok(())
+}

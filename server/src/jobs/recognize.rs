@@ -1,0 +1,65 @@
+//! Runs the recogniser on a clip, and stores the evidence.
+
+use graphile_worker::{IntoTaskHandlerResult, JobSpec, TaskHandler, WorkerContext};
+use serde::{Deserialize, Serialize};
+use sqlx::{PgConnection, PgPool};
+
+use crate::App;
+use crate::error::Result;
+use crate::store::clips::{self, Clip};
+
+#[derive(Serialize, Deserialize)]
+pub struct Recognize {
+    clip: i64,
+}
+
+/// Lower runs sooner.
+#[derive(Clone, Copy)]
+pub enum Priority {
+    /// Someone has the clip, or is about to get it.
+    Awaited = -1,
+    Imported = 0,
+}
+
+/// Asking again for the same clip only changes its priority.
+pub async fn request(
+    pool: &PgPool,
+    db: &mut PgConnection,
+    clip: i64,
+    priority: Priority,
+) -> Result<()> {
+    let spec = JobSpec {
+        job_key: Some(format!("recognize-{clip}")),
+        priority: Some(priority as i16),
+        ..JobSpec::default()
+    };
+    super::enqueue(pool, db, Recognize { clip }, spec).await
+}
+
+impl TaskHandler for Recognize {
+    const IDENTIFIER: &'static str = "recognize";
+
+    async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
+        heard_clip(&super::app(&context), self.clip).await.map(drop)
+    }
+}
+
+/// The clip, after recognising it if that is still to do. If the recogniser fails on it, the cause
+/// is recorded, and the clip gets help from its text alone.
+pub async fn heard_clip(app: &App, id: i64) -> Result<Clip> {
+    let (clip, name) = (clips::clip(&app.db, id).await?, &app.help.recognizer_name);
+    if clip.recognizer.as_ref() == Some(name) {
+        return Ok(clip);
+    }
+    let mut error = None;
+    if app.objects.evidence(name, &clip.audio.key()).await?.is_none() {
+        let (recognizer, samples) =
+            (app.help.recognizer.wait().await.clone(), app.objects.samples(&clip.audio).await?);
+        match app.help.threads.background(move || recognizer.recognize(&[&samples])).await {
+            Ok(heard) => app.objects.put_evidence(&clip.audio.key(), &heard[0]).await?,
+            Err(cause) => error = Some(format!("{cause:#}")),
+        }
+    }
+    clips::record_evidence(&app.db, id, name, error.as_deref()).await?;
+    clips::clip(&app.db, id).await
+}

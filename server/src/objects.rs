@@ -1,0 +1,149 @@
+//! Audio, evidence and trained weights, stored by content hash.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use object_store::buffered::BufWriter;
+use object_store::local::LocalFileSystem;
+use object_store::{ObjectStore, ObjectStoreExt};
+use recognizer::Posteriors;
+use sha2::{Digest, Sha256};
+use tokio::io::AsyncWriteExt;
+
+use crate::store::clips::Clip;
+
+const SAMPLE_BYTES: u64 = 2;
+
+/// The SHA-256 of a file, in hex.
+pub fn content_hash(path: &Path) -> std::io::Result<String> {
+    let (mut file, mut hasher, mut block) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut block)? {
+            0 => return Ok(hex::encode(hasher.finalize())),
+            length => hasher.update(&block[..length]),
+        }
+    }
+}
+
+/// Names a clip's audio, and so its evidence.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AudioKey(String);
+
+impl AudioKey {
+    pub fn whole(recording_hash: &str) -> Self {
+        Self(recording_hash.into())
+    }
+
+    pub fn part(
+        recording_hash: &str,
+        length: u64,
+        frames: Range<u64>,
+        channel: Option<u16>,
+    ) -> Self {
+        let span = if frames == (0..length) {
+            String::new()
+        } else {
+            format!("-{}-{}", frames.start, frames.end)
+        };
+        let channel = channel.map_or(String::new(), |channel| format!("-c{channel}"));
+        Self(format!("{recording_hash}{span}{channel}"))
+    }
+}
+
+/// A clip within a stored recording.
+#[derive(Clone, Debug)]
+pub struct ClipAudio {
+    pub recording_hash: String,
+    pub recording_frames: u64,
+    pub channels: u16,
+    pub frames: Range<u64>,
+    pub channel: Option<u16>,
+}
+
+impl ClipAudio {
+    pub fn key(&self) -> AudioKey {
+        AudioKey::part(
+            &self.recording_hash,
+            self.recording_frames,
+            self.frames.clone(),
+            self.channel,
+        )
+    }
+}
+
+#[derive(Clone)]
+pub struct Objects(Arc<dyn ObjectStore>);
+
+impl Objects {
+    pub fn open(data: &Path) -> Result<Self> {
+        let folder = data.join("objects");
+        let mut builder = std::fs::DirBuilder::new();
+        // Audio is often confidential, so other users of the machine stay out.
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        std::fs::create_dir_all(data)
+            .and_then(|()| builder.recursive(true).create(&folder))
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))))
+    }
+
+    async fn get(&self, path: String) -> Result<Option<bytes::Bytes>> {
+        match self.0.get(&path.into()).await {
+            Ok(object) => Ok(Some(object.bytes().await?)),
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Keeps a recording as it came, and as interleaved 16-bit little-endian samples.
+    pub async fn put_recording(&self, hash: &str, original: &Path, decoded: &Path) -> Result<()> {
+        for (kind, file) in [("originals", original), ("audio", decoded)] {
+            let mut object = BufWriter::new(self.0.clone(), format!("{kind}/{hash}").into());
+            tokio::io::copy(&mut tokio::fs::File::open(file).await?, &mut object).await?;
+            object.shutdown().await?;
+        }
+        Ok(())
+    }
+
+    pub async fn samples(&self, clip: &ClipAudio) -> Result<Vec<i16>> {
+        let byte = |frame: u64| frame * u64::from(clip.channels) * SAMPLE_BYTES;
+        let path = format!("audio/{}", clip.recording_hash).into();
+        let bytes = self.0.get_range(&path, byte(clip.frames.start)..byte(clip.frames.end)).await?;
+        Ok(audio::mono(&audio::from_bytes(&bytes), clip.channels, clip.channel))
+    }
+
+    pub async fn evidence(&self, recognizer: &str, audio: &AudioKey) -> Result<Option<Posteriors>> {
+        let bytes = self.get(format!("evidence/{recognizer}/{}", audio.0)).await?;
+        bytes.map(|bytes| Posteriors::from_bytes(&bytes)).transpose()
+    }
+
+    /// The clip's latest evidence, if any is ready.
+    pub async fn clip_evidence(&self, clip: &Clip) -> Result<Option<Posteriors>> {
+        match &clip.recognizer {
+            Some(recognizer) => self.evidence(recognizer, &clip.audio.key()).await,
+            None => Ok(None),
+        }
+    }
+
+    pub async fn put_evidence(&self, audio: &AudioKey, posteriors: &Posteriors) -> Result<()> {
+        let path = format!("evidence/{}/{}", posteriors.recognizer, audio.0);
+        self.0.put(&path.into(), posteriors.to_bytes().into()).await?;
+        Ok(())
+    }
+
+    pub async fn weights(&self, version: &str) -> Result<bytes::Bytes> {
+        self.get(format!("weights/{version}"))
+            .await?
+            .with_context(|| format!("the weights of model {version} are gone"))
+    }
+
+    /// Returns their version.
+    pub async fn put_weights(&self, weights: Vec<u8>) -> Result<String> {
+        let version = copilot::version_of(&weights);
+        self.0.put(&format!("weights/{version}").into(), weights.into()).await?;
+        Ok(version)
+    }
+}

@@ -1,0 +1,224 @@
+//! Recordings, clips, their references and their evidence.
+
+use serde_json::Value;
+use sqlx::{PgConnection, PgExecutor, PgPool};
+
+use super::projects::Sensitivity;
+use crate::error::Result;
+use crate::objects::ClipAudio;
+
+#[derive(Clone, Copy)]
+pub struct Recording {
+    pub frames: i64,
+    pub channels: i16,
+}
+
+pub async fn recording(db: &PgPool, hash: &str) -> Result<Option<Recording>> {
+    Ok(sqlx::query_as!(Recording, "SELECT frames, channels FROM recordings WHERE hash = $1", hash)
+        .fetch_optional(db)
+        .await?)
+}
+
+pub async fn add_recording(db: &PgPool, hash: &str, recording: Recording) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO recordings VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        hash,
+        recording.frames,
+        recording.channels
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// What an import says of a clip, apart from its audio.
+#[derive(Default)]
+pub struct Details {
+    pub name: String,
+    pub file_name: String,
+    pub speaker: Option<String>,
+    pub gold: Option<String>,
+    pub recognizer_text: Option<String>,
+    pub imported_text: Option<String>,
+    pub metadata: serde_json::Map<String, Value>,
+}
+
+/// Adds the clip and its task, unless the project has a clip of that name.
+pub async fn add(
+    db: &mut PgConnection,
+    project: i64,
+    details: &Details,
+    audio: &ClipAudio,
+) -> Result<Option<i64>> {
+    let insert = sqlx::query_scalar!(
+        "WITH clip AS (
+             INSERT INTO clips (project_id, name, file_name, recording_hash, start_frame, end_frame, channel,
+                                speaker, recognizer_text, imported_text, metadata)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING RETURNING id)
+         INSERT INTO tasks (project_id, clip_id) SELECT $1, id FROM clip RETURNING clip_id",
+        project, details.name, details.file_name, audio.recording_hash, audio.frames.start as i64, audio.frames.end as i64,
+        audio.channel.map(|channel| channel as i16), details.speaker, details.recognizer_text, details.imported_text,
+        Value::Object(details.metadata.clone())
+    );
+    Ok(insert.fetch_optional(db).await?)
+}
+
+/// Adds what a later import knows of a clip. Returns its id, unless the name belongs to other audio.
+pub async fn complete(
+    db: &mut PgConnection,
+    project: i64,
+    details: &Details,
+    audio: &ClipAudio,
+) -> Result<Option<i64>> {
+    let update = sqlx::query_scalar!(
+        "UPDATE clips SET speaker = coalesce($7, speaker), recognizer_text = coalesce($8, recognizer_text),
+                          imported_text = coalesce(imported_text, $9), metadata = metadata || $10
+         WHERE project_id = $1 AND name = $2 AND replaced_at IS NULL
+           AND (recording_hash, start_frame, end_frame) = ($3, $4, $5) AND channel IS NOT DISTINCT FROM $6
+         RETURNING id",
+        project, details.name, audio.recording_hash, audio.frames.start as i64, audio.frames.end as i64,
+        audio.channel.map(|channel| channel as i16), details.speaker, details.recognizer_text, details.imported_text,
+        Value::Object(details.metadata.clone())
+    );
+    Ok(update.fetch_optional(db).await?)
+}
+
+/// Makes `gold` the next version of the clip's reference. Returns false if it is the current one.
+pub async fn set_gold(db: &mut PgConnection, clip: i64, gold: &str) -> Result<bool> {
+    let insert = sqlx::query!(
+        "INSERT INTO clip_references (clip_id, version, source, text)
+         SELECT $1, coalesce((SELECT max(version) FROM clip_references WHERE clip_id = $1), 0) + 1, 'gold', $2
+         WHERE NOT EXISTS (SELECT FROM current_references WHERE clip_id = $1 AND text = $2)",
+        clip, gold
+    );
+    Ok(insert.execute(db).await?.rows_affected() > 0)
+}
+
+/// All that the help on a clip may rest on. It holds no reference and nobody's work.
+#[derive(Clone)]
+pub struct Clip {
+    pub id: i64,
+    pub project_id: i64,
+    pub name: String,
+    pub audio: ClipAudio,
+    pub recognizer_text: Option<String>,
+    /// Whose evidence is ready.
+    pub recognizer: Option<String>,
+    pub recognition_failed: bool,
+    pub sensitivity: Sensitivity,
+    pub settings_version: i32,
+    /// The project's own model, unless that has seen this clip's gold.
+    pub model_version: Option<String>,
+}
+
+pub async fn clip(db: impl PgExecutor<'_>, id: i64) -> Result<Clip> {
+    let row = sqlx::query!(
+        r#"SELECT c.project_id, c.name, c.recording_hash, c.start_frame, c.end_frame, c.channel, c.recognizer_text,
+                  r.frames, r.channels, p.sensitivity AS "sensitivity: Sensitivity", p.settings_version,
+                  (SELECT recognizer FROM evidence WHERE clip_id = c.id AND error IS NULL ORDER BY created_at DESC LIMIT 1),
+                  EXISTS (SELECT FROM evidence WHERE clip_id = c.id AND error IS NOT NULL) AS "recognition_failed!",
+                  (SELECT version FROM models m WHERE m.id = p.model_id
+                   AND NOT EXISTS (SELECT FROM model_clips WHERE model_id = m.id AND clip_id = c.id)) AS model_version
+           FROM clips c JOIN recordings r ON r.hash = c.recording_hash JOIN projects p ON p.id = c.project_id
+           WHERE c.id = $1"#,
+        id
+    )
+    .fetch_one(db)
+    .await?;
+    Ok(Clip {
+        id,
+        project_id: row.project_id,
+        name: row.name,
+        audio: ClipAudio {
+            recording_hash: row.recording_hash,
+            recording_frames: row.frames as u64,
+            channels: row.channels as u16,
+            frames: row.start_frame as u64..row.end_frame as u64,
+            channel: row.channel.map(|channel| channel as u16),
+        },
+        recognizer_text: row.recognizer_text,
+        recognizer: row.recognizer,
+        recognition_failed: row.recognition_failed,
+        sensitivity: row.sensitivity,
+        settings_version: row.settings_version,
+        model_version: row.model_version,
+    })
+}
+
+pub async fn record_evidence(
+    db: &PgPool,
+    clip: i64,
+    recognizer: &str,
+    error: Option<&str>,
+) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO evidence (clip_id, recognizer, error) VALUES ($1, $2, $3)
+         ON CONFLICT (clip_id, recognizer) DO UPDATE SET error = $3, created_at = now()",
+        clip,
+        recognizer,
+        error
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// The clips of a task and of the next few in the queue that have no evidence yet.
+pub async fn unheard_from(db: &PgPool, project: i64, task: i64, tasks: i64) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar!(
+        "SELECT clip_id FROM (
+             SELECT clip_id FROM tasks WHERE project_id = $1 AND id >= $2 AND available_at IS NOT NULL ORDER BY id LIMIT $3) t
+         WHERE NOT EXISTS (SELECT FROM evidence e WHERE e.clip_id = t.clip_id)",
+        project, task, tasks
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+pub struct Counts {
+    pub clips: i64,
+    pub frames: i64,
+    pub done: i64,
+    pub with_gold: i64,
+    pub heard: i64,
+    pub failed: i64,
+}
+
+pub async fn counts(db: &PgPool, project: i64) -> Result<Counts> {
+    let query = sqlx::query_as!(
+        Counts,
+        r#"SELECT count(*) AS "clips!", coalesce(sum(end_frame - start_frame), 0)::bigint AS "frames!",
+                  count(*) - (SELECT count(DISTINCT clip_id) FROM tasks WHERE project_id = $1 AND available_at IS NOT NULL) AS "done!",
+                  count(*) FILTER (WHERE EXISTS (SELECT FROM clip_references WHERE clip_id = c.id)) AS "with_gold!",
+                  count(*) FILTER (WHERE e.heard) AS "heard!", count(*) FILTER (WHERE NOT e.heard) AS "failed!"
+           FROM clips c, LATERAL (SELECT bool_or(error IS NULL) AS heard FROM evidence WHERE clip_id = c.id) e
+           WHERE project_id = $1 AND replaced_at IS NULL"#,
+        project
+    );
+    Ok(query.fetch_one(db).await?)
+}
+
+pub struct Listed {
+    pub id: i64,
+    pub name: String,
+    pub frames: i64,
+    pub has_gold: bool,
+    pub is_heard: bool,
+    pub error: Option<String>,
+    pub is_done: bool,
+}
+
+pub async fn list(db: &PgPool, project: i64, after: i64, limit: i64) -> Result<Vec<Listed>> {
+    let query = sqlx::query_as!(
+        Listed,
+        r#"SELECT id, name, end_frame - start_frame AS "frames!",
+                  EXISTS (SELECT FROM clip_references WHERE clip_id = c.id) AS "has_gold!",
+                  EXISTS (SELECT FROM evidence WHERE clip_id = c.id AND error IS NULL) AS "is_heard!",
+                  (SELECT max(error) FROM evidence WHERE clip_id = c.id) AS error,
+                  NOT EXISTS (SELECT FROM tasks WHERE clip_id = c.id AND available_at IS NOT NULL) AS "is_done!"
+           FROM clips c WHERE project_id = $1 AND id > $2 AND replaced_at IS NULL ORDER BY id LIMIT $3"#,
+        project,
+        after,
+        limit
+    );
+    Ok(query.fetch_all(db).await?)
+}

@@ -1,0 +1,226 @@
+//! Projects, their settings and their members.
+
+use serde::{Deserialize, Serialize};
+use sqlx::{PgConnection, PgExecutor, PgPool};
+
+use crate::error::{Error, Result};
+
+pub const LONGEST_NAME: usize = 100;
+
+/// Declares an enum that Postgres, forms, JSON and templates all know by the same names.
+macro_rules! choices {
+    ($name:ident as $sql:literal { $($variant:ident = $key:literal $label:literal,)+ }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
+        #[serde(rename_all = "snake_case")]
+        #[sqlx(type_name = $sql, rename_all = "snake_case")]
+        pub enum $name { $($variant),+ }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$variant => $key),+ }
+            }
+
+            pub fn label(self) -> &'static str {
+                match self { $(Self::$variant => $label),+ }
+            }
+        }
+    };
+}
+
+choices!(Role as "role" {
+    Annotator = "annotator" "Annotator",
+    Researcher = "researcher" "Researcher",
+    Lead = "lead" "Lead",
+});
+choices!(Mode as "mode" {
+    Live = "live" "Live help",
+    BlindFirst = "blind_first" "Blind first pass, then help",
+    Off = "off" "No help",
+});
+choices!(Sensitivity as "sensitivity" {
+    Low = "low" "Low: only near-certain errors",
+    Normal = "normal" "Normal",
+    High = "high" "High: more errors found, more false alarms",
+});
+
+impl Role {
+    pub fn transcribes(self) -> bool {
+        self != Self::Researcher
+    }
+
+    /// Sees gold and everyone's work.
+    pub fn analyzes(self) -> bool {
+        self != Self::Annotator
+    }
+
+    pub fn manages(self) -> bool {
+        self == Self::Lead
+    }
+}
+
+impl From<Mode> for transcript::stages::Mode {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Live => Self::Live,
+            Mode::BlindFirst => Self::BlindFirst,
+            Mode::Off => Self::Off,
+        }
+    }
+}
+
+impl From<Sensitivity> for copilot::Sensitivity {
+    fn from(sensitivity: Sensitivity) -> Self {
+        match sensitivity {
+            Sensitivity::Low => Self::Low,
+            Sensitivity::Normal => Self::Normal,
+            Sensitivity::High => Self::High,
+        }
+    }
+}
+
+/// A project as one member knows it.
+#[derive(Clone)]
+pub struct Membership {
+    pub id: i64,
+    pub name: String,
+    pub role: Role,
+}
+
+pub fn checked_name(name: &str) -> Result<&str> {
+    let name = name.trim();
+    if name.is_empty() || name.chars().count() > LONGEST_NAME || name.contains(char::is_control) {
+        return Err(Error::Invalid(format!(
+            "A name has 1 to {LONGEST_NAME} characters, on one line."
+        )));
+    }
+    Ok(name)
+}
+
+pub async fn create(db: impl PgExecutor<'_>, name: &str) -> Result<i64> {
+    Ok(sqlx::query_scalar!(
+        "INSERT INTO projects (name) VALUES ($1) RETURNING id",
+        checked_name(name)?
+    )
+    .fetch_one(db)
+    .await?)
+}
+
+/// For the command line, which has no user: the owners lead the project.
+pub async fn create_for_owners(db: &mut PgConnection, name: &str) -> Result<i64> {
+    let project = create(&mut *db, name).await?;
+    sqlx::query!(
+        "INSERT INTO memberships SELECT $1, id, 'lead' FROM users WHERE is_owner",
+        project
+    )
+    .execute(db)
+    .await?;
+    Ok(project)
+}
+
+pub async fn named(db: impl PgExecutor<'_>, name: &str) -> Result<Option<i64>> {
+    Ok(sqlx::query_scalar!("SELECT id FROM projects WHERE lower(name) = lower($1)", name.trim())
+        .fetch_optional(db)
+        .await?)
+}
+
+/// Returns false for someone who is a member already, and who keeps their role.
+pub async fn add_member(
+    db: impl PgExecutor<'_>,
+    project: i64,
+    user: i64,
+    role: Role,
+) -> Result<bool> {
+    let insert = sqlx::query!(
+        "INSERT INTO memberships VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        project,
+        user,
+        role as Role
+    );
+    Ok(insert.execute(db).await?.rows_affected() > 0)
+}
+
+/// No role takes them off the project. Their work stays.
+pub async fn set_role(db: &PgPool, project: i64, user: i64, role: Option<Role>) -> Result<()> {
+    match role {
+        Some(role) => {
+            sqlx::query!(
+                "UPDATE memberships SET role = $3 WHERE project_id = $1 AND user_id = $2",
+                project,
+                user,
+                role as Role
+            )
+            .execute(db)
+            .await?
+        }
+        None => {
+            sqlx::query!(
+                "DELETE FROM memberships WHERE project_id = $1 AND user_id = $2",
+                project,
+                user
+            )
+            .execute(db)
+            .await?
+        }
+    };
+    Ok(())
+}
+
+/// The user's projects, or just the one named.
+pub async fn memberships(
+    db: impl PgExecutor<'_>,
+    user: i64,
+    only: Option<i64>,
+) -> Result<Vec<Membership>> {
+    let query = sqlx::query_as!(
+        Membership,
+        r#"SELECT p.id, p.name, m.role AS "role: Role" FROM memberships m JOIN projects p ON p.id = m.project_id
+           WHERE m.user_id = $1 AND p.id = coalesce($2, p.id) ORDER BY lower(p.name)"#,
+        user,
+        only
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+pub struct Member {
+    pub id: i64,
+    pub name: String,
+    pub email: String,
+    pub role: Role,
+}
+
+pub async fn members(db: &PgPool, project: i64) -> Result<Vec<Member>> {
+    let query = sqlx::query_as!(
+        Member,
+        r#"SELECT u.id, u.name, u.email, m.role AS "role: Role" FROM memberships m JOIN users u ON u.id = m.user_id
+           WHERE m.project_id = $1 ORDER BY m.role DESC, lower(u.name)"#,
+        project
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+pub struct Settings {
+    pub mode: Mode,
+    pub sensitivity: Sensitivity,
+    pub glossary: Vec<String>,
+}
+
+pub async fn settings(db: &PgPool, project: i64) -> Result<Settings> {
+    let query = sqlx::query_as!(
+        Settings,
+        r#"SELECT mode AS "mode: Mode", sensitivity AS "sensitivity: Sensitivity", glossary FROM projects WHERE id = $1"#,
+        project
+    );
+    Ok(query.fetch_one(db).await?)
+}
+
+pub async fn save_settings(db: &PgPool, project: i64, settings: &Settings) -> Result<()> {
+    sqlx::query!(
+        "UPDATE projects SET mode = $2, sensitivity = $3, glossary = $4, settings_version = settings_version + 1 WHERE id = $1",
+        project, settings.mode as Mode, settings.sensitivity as Sensitivity, &settings.glossary
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! The pages, and the editor's JSON endpoints. Each feature has its own router, and each handler's
+//! arguments show who may call it.
+
+mod access;
+mod accounts;
+mod assets;
+mod clips;
+mod corrections;
+mod dashboard;
+mod editor;
+mod models;
+mod page;
+mod people;
+mod projects;
+mod upload;
+
+use axum::http::{HeaderValue, header};
+use axum::routing::get;
+use axum::{Router, middleware};
+use tower_http::csrf::CsrfLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+use crate::App;
+use crate::error::Error;
+
+const CONTENT_POLICY: &str = "default-src 'self'; media-src 'self' blob:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
+
+pub fn router(app: App, demo_links: Vec<crate::demo::Link>) -> Router {
+    let default_header =
+        |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
+    Router::new()
+        .route("/healthz", get(async || "ok"))
+        .merge(accounts::router(demo_links))
+        .merge(assets::router())
+        .merge(clips::router())
+        .merge(corrections::router())
+        .merge(dashboard::router())
+        .merge(editor::router())
+        .merge(models::router())
+        .merge(people::router())
+        .merge(projects::router())
+        .fallback(async || Error::NotFound)
+        .layer(middleware::from_fn(page::explain_errors))
+        .layer(CsrfLayer::new())
+        .layer(default_header(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY))
+        .layer(default_header(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
+        // Invitation links are secrets, and must not travel to other sites.
+        .layer(default_header(header::REFERRER_POLICY, "same-origin"))
+        .layer(default_header(header::CACHE_CONTROL, "no-store"))
+        .with_state(app)
+}

@@ -1,0 +1,78 @@
+// Runs the real htec binary and drives it in the machine's Chromium.
+
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+export const ROOT = resolve(import.meta.dirname, "../..");
+const HTEC = process.env.HTEC ?? resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/htec");
+const env = { ...process.env, DATABASE_URL: "" };
+
+export async function until(condition, what, seconds = 60) {
+  for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await sleep(100)) {
+    const value = await condition();
+    if (value) return value;
+  }
+  throw new Error(`timed out waiting for ${what}`);
+}
+
+export class Server {
+  data = mkdtempSync(join(tmpdir(), "htec-browser-"));
+  links = {};
+  address = "127.0.0.1:0";
+
+  async start(...flags) {
+    const options = { env, stdio: ["ignore", "pipe", "inherit"] };
+    this.process = spawn(HTEC, ["serve", "--data", this.data, "--listen", this.address, ...flags], options);
+    for await (const line of createInterface(this.process.stdout)) {
+      const url = line.split(" ").at(-1);
+      this.links[line.match(/^(\w+): /)?.[1] ?? (url.includes("/join/") ? "setup" : "home")] = url;
+      if (url.includes("/join/")) break;
+    }
+    this.address = new URL(this.links.home).host;
+    return this;
+  }
+
+  async stop() {
+    if (this.process.exitCode !== null) return;
+    this.process.kill("SIGTERM");
+    await once(this.process, "exit");
+  }
+
+  async remove() {
+    await this.stop();
+    rmSync(this.data, { recursive: true });
+  }
+
+  run(...args) {
+    return execFileSync(HTEC, [...args, "--data", this.data], { env, encoding: "utf8" });
+  }
+
+  /** The submissions in Postgres. */
+  exported(project = "demo") {
+    return this.run("export", "--project", project).split("\n").filter(Boolean).map((line) => JSON.parse(line));
+  }
+}
+
+export function launch() {
+  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const candidates = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
+  const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
+  if (!executablePath) throw new Error("install Chromium, or name it in CHROMIUM");
+  return chromium.launch({ executablePath, args: ["--autoplay-policy=no-user-gesture-required"] });
+}
+
+/** A page in a browser profile of its own. Script errors and policy violations land in `faults`. */
+export async function visit(browser, url, faults, options = {}) {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options });
+  context.on("weberror", (error) => faults.push(error.error().stack));
+  context.on("console", (message) => /Content Security/i.test(message.text()) && faults.push(message.text()));
+  const page = await context.newPage();
+  await page.goto(url);
+  return page;
+}
