@@ -38,6 +38,10 @@ impl AudioKey {
         Self(recording_hash.into())
     }
 
+    pub fn of_samples(samples: &[i16]) -> Self {
+        Self(hex::encode(Sha256::digest(audio::to_bytes(samples))))
+    }
+
     pub fn part(
         recording_hash: &str,
         length: u64,

@@ -141,7 +141,7 @@ async fn answer_rows(
     let requests = rows::read(&arguments.input, request)?;
     output::write_to(arguments.output.as_deref(), async |file| {
         let (copilot, domain, settings) = arguments.copilot.load(global).await?;
-        let mut listener = Listener::new(&global.models(), &global.data()?)?;
+        let listener = Listener::new(&global.models(), &global.data()?)?;
         let bar = output::progress("Working", requests.len());
         for chunk in requests.chunks(CHUNK_ROWS) {
             let heard = listener

@@ -78,7 +78,7 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
         replay: runs(Study::Replay),
     };
 
-    let mut listener = Listener::new(&global.models(), &global.data()?)?;
+    let listener = Listener::new(&global.models(), &global.data()?)?;
     let mut cohorts: BTreeMap<Option<(&str, String)>, Tally> = BTreeMap::new();
     let bar = output::progress("Evaluating", items.len());
     for chunk in items.chunks(CHUNK_ROWS) {

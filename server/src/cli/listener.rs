@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use audio::{Recording, Span};
 use rayon::prelude::*;
 use recognizer::{Posteriors, Recognizer};
+use tokio::sync::OnceCell;
 
 use crate::formats::rows::AudioSource;
 use crate::models::Models;
@@ -23,11 +24,15 @@ pub struct Listener {
     objects: Objects,
     name: String,
     /// Loaded only when the cache falls short.
-    recognizer: Option<Recognizer>,
+    recognizer: OnceCell<Recognizer>,
 }
 
 fn decode(path: &Path) -> Result<Recording> {
     Ok(Recording::decode(File::open(path)?)?)
+}
+
+pub fn samples(source: &AudioSource) -> Result<Vec<i16>> {
+    Ok(decode(&source.path)?.clip(source.span)?)
 }
 
 /// The spans of each file, with the places of their sources.
@@ -57,12 +62,33 @@ impl Listener {
             name: models.recognizer_name()?,
             models: models.clone(),
             objects: Objects::open(data)?,
-            recognizer: None,
+            recognizer: OnceCell::new(),
         })
     }
 
-    pub async fn listen(
-        &mut self,
+    async fn recognizer(&self) -> Result<&Recognizer> {
+        self.recognizer.get_or_try_init(|| self.models.recognizer(&self.name)).await
+    }
+
+    /// Evidence for audio that is in no file.
+    pub async fn listen_to(&self, clips: &[Vec<i16>]) -> Result<Vec<Posteriors>> {
+        let keys: Vec<AudioKey> = clips.iter().map(|samples| AudioKey::of_samples(samples)).collect();
+        let mut found = Vec::new();
+        for key in &keys {
+            found.push(self.objects.evidence(&self.name, key).await?);
+        }
+        let missing: Vec<usize> = (0..clips.len()).filter(|&n| found[n].is_none()).collect();
+        if !missing.is_empty() {
+            let heard = self.recognizer().await?.recognize(&missing.iter().map(|&n| &clips[n][..]).collect::<Vec<_>>())?;
+            for (n, posteriors) in missing.into_iter().zip(heard) {
+                self.objects.put_evidence(&keys[n], &posteriors).await?;
+                found[n] = Some(posteriors);
+            }
+        }
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    pub async fn listen(&self,
         sources: &[Option<&AudioSource>],
     ) -> Result<Vec<Option<Posteriors>>> {
         let given = || sources.iter().enumerate().filter_map(|(n, source)| Some((n, (*source)?)));
@@ -82,10 +108,7 @@ impl Listener {
             }
         }
         if !missing.is_empty() {
-            let recognizer = match &self.recognizer {
-                Some(recognizer) => recognizer,
-                None => self.recognizer.insert(self.models.recognizer(&self.name).await?),
-            };
+            let recognizer = self.recognizer().await?;
             let files = by_file(missing.into_iter());
             let heard = files
                 .par_chunks(FILES_TOGETHER)

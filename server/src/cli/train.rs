@@ -1,14 +1,17 @@
 //! `htec train`: trains both models, and compares them with the shipped ones on held-back speakers.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use copilot::Copilot;
 use copilot::train::{Clip, Plan, Update};
+use rayon::prelude::*;
 
-use super::listener::{CHUNK_ROWS, Listener};
-use super::study::Columns;
+use super::listener::{self, CHUNK_ROWS, Listener};
+use super::study::{Columns, Item};
 use super::{Global, export, output};
+use crate::formats::rows::AudioSource;
 use crate::objects::Objects;
 use crate::store::{Database, DatabaseOptions};
 use crate::training::{self, Trained};
@@ -38,6 +41,9 @@ pub struct Arguments {
     /// The most gaps on which the slow text model is consulted
     #[arg(long, default_value_t = Plan::default().text_model_gaps, value_name = "N")]
     text_model_gaps: usize,
+    /// Also train on a copy with babble of one in N of the manifest's clips
+    #[arg(long, value_name = "N", conflicts_with = "project")]
+    noisy_copies: Option<NonZeroUsize>,
     #[command(flatten)]
     database: DatabaseOptions,
 }
@@ -46,7 +52,7 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
     let data = global.data()?;
     let train = async || match (&arguments.manifest, &arguments.project) {
         (Some(manifest), _) => {
-            train(manifest_clips(manifest, &arguments.columns, global).await?, &arguments, global)
+            train(manifest_clips(manifest, &arguments, global).await?, &arguments, global)
                 .await
         }
         (None, name) => {
@@ -80,9 +86,9 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
     }
 }
 
-async fn manifest_clips(manifest: &Path, columns: &Columns, global: &Global) -> Result<Vec<Clip>> {
-    let items = columns.read(manifest)?;
-    let mut listener = Listener::new(&global.models(), &global.data()?)?;
+async fn manifest_clips(manifest: &Path, arguments: &Arguments, global: &Global) -> Result<Vec<Clip>> {
+    let items = arguments.columns.read(manifest)?;
+    let listener = Listener::new(&global.models(), &global.data()?)?;
     let (bar, mut clips) = (output::progress("recognising", items.len()), Vec::new());
     for chunk in items.chunks(CHUNK_ROWS) {
         let sources: Vec<_> = chunk.iter().flat_map(|item| &item.audio).map(Some).collect();
@@ -100,7 +106,30 @@ async fn manifest_clips(manifest: &Path, columns: &Columns, global: &Global) -> 
         }));
         bar.inc(chunk.len() as u64);
     }
+    if let Some(every) = arguments.noisy_copies {
+        add_noisy_copies(&items, &mut clips, every.get(), &listener).await?;
+    }
     Ok(clips)
+}
+
+/// The recogniser errs seldom on clean audio, which leaves few lessons in when to trust the person.
+async fn add_noisy_copies(items: &[Item], clips: &mut [Clip], every: usize, listener: &Listener) -> Result<()> {
+    const VOICES: usize = 4;
+    const DECIBELS: std::ops::Range<u8> = 4..13;
+    let sources: Vec<&AudioSource> = items.iter().filter_map(|item| item.audio.first()).collect();
+    let chosen: Vec<usize> = (0..items.len()).filter(|&n| items[n].audio.len() == 1).step_by(every).collect();
+    let noisy = |&n: &usize| {
+        let mut rng = fastrand::Rng::with_seed(n as u64);
+        let voices = (0..VOICES).map(|_| listener::samples(sources[rng.usize(..sources.len())])).collect::<Result<Vec<_>>>()?;
+        Ok(audio::degrade(&listener::samples(&items[n].audio[0])?, &voices, rng.u8(DECIBELS).into()))
+    };
+    let bar = output::progress("recognising noisy copies", chosen.len());
+    for chunk in chosen.chunks(CHUNK_ROWS / 4) {
+        let heard = listener.listen_to(&chunk.par_iter().map(noisy).collect::<Result<Vec<_>>>()?).await?;
+        chunk.iter().zip(heard).for_each(|(&n, posteriors)| clips[n].posteriors.push(posteriors));
+        bar.inc(chunk.len() as u64);
+    }
+    Ok(())
 }
 
 async fn train(clips: Vec<Clip>, arguments: &Arguments, global: &Global) -> Result<Trained> {

@@ -1,6 +1,7 @@
 //! Decodes recordings into the one form that the models and the player share: 16-bit samples at 16 kHz.
 
 mod decode;
+mod degrade;
 mod opus;
 mod resample;
 
@@ -8,6 +9,7 @@ use std::io::Cursor;
 use std::ops::Range;
 
 pub use decode::{Decoder, Recording};
+pub use degrade::degrade;
 
 /// Samples a second, in all decoded audio.
 pub const RATE: u32 = 16_000;
