@@ -116,7 +116,8 @@ export class Draft {
 
   /** @param {number} delay */
   #saveIn(delay) {
-    this.#timer ||= window.setTimeout(() => {
+    if (this.#timer) return;
+    this.#timer = window.setTimeout(() => {
       this.#timer = 0;
       this.save();
     }, delay);

@@ -72,14 +72,18 @@ impl Listener {
 
     /// Evidence for audio that is in no file.
     pub async fn listen_to(&self, clips: &[Vec<i16>]) -> Result<Vec<Posteriors>> {
-        let keys: Vec<AudioKey> = clips.iter().map(|samples| AudioKey::of_samples(samples)).collect();
+        let keys: Vec<AudioKey> =
+            clips.iter().map(|samples| AudioKey::of_samples(samples)).collect();
         let mut found = Vec::new();
         for key in &keys {
             found.push(self.objects.evidence(&self.name, key).await?);
         }
         let missing: Vec<usize> = (0..clips.len()).filter(|&n| found[n].is_none()).collect();
         if !missing.is_empty() {
-            let heard = self.recognizer().await?.recognize(&missing.iter().map(|&n| &clips[n][..]).collect::<Vec<_>>())?;
+            let heard = self
+                .recognizer()
+                .await?
+                .recognize(&missing.iter().map(|&n| &clips[n][..]).collect::<Vec<_>>())?;
             for (n, posteriors) in missing.into_iter().zip(heard) {
                 self.objects.put_evidence(&keys[n], &posteriors).await?;
                 found[n] = Some(posteriors);
@@ -88,7 +92,8 @@ impl Listener {
         Ok(found.into_iter().flatten().collect())
     }
 
-    pub async fn listen(&self,
+    pub async fn listen(
+        &self,
         sources: &[Option<&AudioSource>],
     ) -> Result<Vec<Option<Posteriors>>> {
         let given = || sources.iter().enumerate().filter_map(|(n, source)| Some((n, (*source)?)));

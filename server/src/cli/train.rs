@@ -52,8 +52,7 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
     let data = global.data()?;
     let train = async || match (&arguments.manifest, &arguments.project) {
         (Some(manifest), _) => {
-            train(manifest_clips(manifest, &arguments, global).await?, &arguments, global)
-                .await
+            train(manifest_clips(manifest, &arguments, global).await?, &arguments, global).await
         }
         (None, name) => {
             let (objects, database) =
@@ -86,7 +85,11 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
     }
 }
 
-async fn manifest_clips(manifest: &Path, arguments: &Arguments, global: &Global) -> Result<Vec<Clip>> {
+async fn manifest_clips(
+    manifest: &Path,
+    arguments: &Arguments,
+    global: &Global,
+) -> Result<Vec<Clip>> {
     let items = arguments.columns.read(manifest)?;
     let listener = Listener::new(&global.models(), &global.data()?)?;
     let (bar, mut clips) = (output::progress("recognising", items.len()), Vec::new());
@@ -113,19 +116,32 @@ async fn manifest_clips(manifest: &Path, arguments: &Arguments, global: &Global)
 }
 
 /// The recogniser errs seldom on clean audio, which leaves few lessons in when to trust the person.
-async fn add_noisy_copies(items: &[Item], clips: &mut [Clip], every: usize, listener: &Listener) -> Result<()> {
+async fn add_noisy_copies(
+    items: &[Item],
+    clips: &mut [Clip],
+    every: usize,
+    listener: &Listener,
+) -> Result<()> {
     const VOICES: usize = 4;
     const DECIBELS: std::ops::Range<u8> = 4..13;
     let sources: Vec<&AudioSource> = items.iter().filter_map(|item| item.audio.first()).collect();
-    let chosen: Vec<usize> = (0..items.len()).filter(|&n| items[n].audio.len() == 1).step_by(every).collect();
+    let chosen: Vec<usize> =
+        (0..items.len()).filter(|&n| items[n].audio.len() == 1).step_by(every).collect();
     let noisy = |&n: &usize| {
         let mut rng = fastrand::Rng::with_seed(n as u64);
-        let voices = (0..VOICES).map(|_| listener::samples(sources[rng.usize(..sources.len())])).collect::<Result<Vec<_>>>()?;
-        Ok(audio::degrade(&listener::samples(&items[n].audio[0])?, &voices, rng.u8(DECIBELS).into()))
+        let voices = (0..VOICES)
+            .map(|_| listener::samples(sources[rng.usize(..sources.len())]))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(audio::degrade(
+            &listener::samples(&items[n].audio[0])?,
+            &voices,
+            rng.u8(DECIBELS).into(),
+        ))
     };
     let bar = output::progress("recognising noisy copies", chosen.len());
     for chunk in chosen.chunks(CHUNK_ROWS / 4) {
-        let heard = listener.listen_to(&chunk.par_iter().map(noisy).collect::<Result<Vec<_>>>()?).await?;
+        let heard =
+            listener.listen_to(&chunk.par_iter().map(noisy).collect::<Result<Vec<_>>>()?).await?;
         chunk.iter().zip(heard).for_each(|(&n, posteriors)| clips[n].posteriors.push(posteriors));
         bar.inc(chunk.len() as u64);
     }
@@ -134,7 +150,14 @@ async fn add_noisy_copies(items: &[Item], clips: &mut [Clip], every: usize, list
 
 async fn train(clips: Vec<Clip>, arguments: &Arguments, global: &Global) -> Result<Trained> {
     const STEPS: usize = 1_000;
-    let shipped = Copilot::shipped(global.models().pretrained().await?)?;
+    let pretrained = global.models().pretrained().await?;
+    let shipped = match Copilot::shipped(pretrained.clone()) {
+        // After a change to the networks, the shipped weights do not fit until this run replaces them.
+        Err(_) if arguments.from_scratch => {
+            Copilot::untrained(pretrained, &mut fastrand::Rng::with_seed(arguments.seed))?
+        }
+        shipped => shipped?,
+    };
     let source = format!("{:?}", (&arguments.manifest, &arguments.project, &arguments.output));
     let plan = Plan {
         seed: arguments.seed,

@@ -15,6 +15,7 @@ use tokio::sync::SetOnce;
 use crate::App;
 use crate::error::{Error, Result};
 use crate::models::Models;
+use crate::objects::AudioKey;
 use crate::store::clips::Clip;
 use language::Languages;
 use threads::Threads;
@@ -31,6 +32,8 @@ pub struct Help {
     /// Why a model did not load, while it is tried again.
     problem: Mutex<Option<String>>,
     pub threads: Threads,
+    /// The error, if any, of each recent recognition. Jobs that want the same audio share one.
+    pub recognitions: Cache<AudioKey, Option<String>>,
     trained: Cache<String, Copilot>,
     /// By clip, recogniser and imported recogniser text.
     hearings: Cache<(i64, Option<String>, Option<String>), Arc<Hearing>>,
@@ -60,6 +63,7 @@ impl Help {
             shipped: SetOnce::new(),
             problem: Mutex::default(),
             threads: Threads::new()?,
+            recognitions: Cache::new(CLIPS_CACHED),
             trained: Cache::new(MODELS_CACHED),
             hearings: Cache::new(CLIPS_CACHED),
             languages: Languages::new(),

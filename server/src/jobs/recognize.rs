@@ -51,15 +51,19 @@ pub async fn heard_clip(app: &App, id: i64) -> Result<Clip> {
     if clip.recognizer.as_ref() == Some(name) {
         return Ok(clip);
     }
-    let mut error = None;
-    if app.objects.evidence(name, &clip.audio.key()).await?.is_none() {
+    let key = clip.audio.key();
+    let recognize = async {
+        if app.objects.evidence(name, &key).await?.is_some() {
+            return anyhow::Ok(None);
+        }
         let (recognizer, samples) =
             (app.help.recognizer.wait().await.clone(), app.objects.samples(&clip.audio).await?);
         match app.help.threads.background(move || recognizer.recognize(&[&samples])).await {
-            Ok(heard) => app.objects.put_evidence(&clip.audio.key(), &heard[0]).await?,
-            Err(cause) => error = Some(format!("{cause:#}")),
+            Ok(heard) => app.objects.put_evidence(&key, &heard[0]).await.map(|()| None),
+            Err(cause) => Ok(Some(format!("{cause:#}"))),
         }
-    }
+    };
+    let error = app.help.recognitions.get_or_insert_async(&key, recognize).await?;
     clips::record_evidence(&app.db, id, name, error.as_deref()).await?;
     clips::clip(&app.db, id).await
 }

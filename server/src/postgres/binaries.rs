@@ -52,6 +52,9 @@ pub async fn find(
     } else {
         "/var/cache/htec/postgres-programs".into()
     };
+    if let Some(programs) = versions_in(&downloads, "").find(|programs| fits(programs).is_some()) {
+        return Ok(programs);
+    }
     let major = major.unwrap_or(DOWNLOADED_MAJOR);
     let folder = downloads.join(major.to_string());
     let advice = format!("install Postgres {needed}, or set DATABASE_URL");
@@ -77,13 +80,17 @@ async fn download(major: u32, folder: &Path) -> Result<()> {
     Ok(std::fs::set_permissions(folder, std::fs::Permissions::from_mode(0o755))?)
 }
 
+fn versions_in(parent: &Path, prefix: &str) -> impl Iterator<Item = PathBuf> {
+    let entries = std::fs::read_dir(parent).into_iter().flatten().flatten();
+    entries
+        .filter(move |entry| entry.file_name().to_string_lossy().starts_with(prefix))
+        .map(|entry| entry.path().join("bin"))
+}
+
 fn installed() -> impl Iterator<Item = PathBuf> {
-    let packaged = PACKAGE_FOLDERS.into_iter().flat_map(|(parent, prefix)| {
-        let entries = std::fs::read_dir(parent).into_iter().flatten().flatten();
-        entries
-            .filter(move |entry| entry.file_name().to_string_lossy().starts_with(prefix))
-            .map(|entry| entry.path().join("bin"))
-    });
+    let packaged = PACKAGE_FOLDERS
+        .into_iter()
+        .flat_map(|(parent, prefix)| versions_in(Path::new(parent), prefix));
     let path = std::env::var_os("PATH").unwrap_or_default();
     packaged.chain(std::env::split_paths(&path).collect::<Vec<_>>())
 }

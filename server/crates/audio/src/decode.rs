@@ -1,17 +1,23 @@
 //! Reads a file block by block, so that memory does not grow with its length.
 
+use std::io::ErrorKind::UnexpectedEof;
 use std::ops::Range;
 
-use symphonia::core::codecs::audio::well_known::CODEC_ID_OPUS;
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_MP3, CODEC_ID_OPUS};
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error as SymphoniaError;
+use symphonia::core::formats::well_known::FORMAT_ID_WAVE;
 use symphonia::core::formats::{FormatReader, TrackType, probe::Hint};
 use symphonia::core::io::{MediaSource, MediaSourceStream};
 use symphonia::core::packet::Packet;
+use symphonia::core::units::Duration;
 
 use crate::opus::Opus;
 use crate::resample::Resampler;
 use crate::{Error, MAX_CHANNELS, MAX_RECORDING_SECONDS, RATE, Span};
+
+/// A stated length may count this much of the codec's own padding.
+const PADDING_SECONDS: f64 = 0.2;
 
 enum Codec {
     Opus(Box<Opus>),
@@ -36,6 +42,10 @@ pub struct Decoder {
     format: Box<dyn FormatReader>,
     track: u32,
     codec: Codec,
+    /// The length in seconds that the file claims.
+    stated: Option<f64>,
+    is_length_guessed: bool,
+    is_open_wav: bool,
 }
 
 impl Decoder {
@@ -58,7 +68,15 @@ impl Decoder {
             let codec = symphonia::default::get_codecs().make_audio_decoder(params, &options);
             Codec::Symphonia(codec.map_err(unsupported)?)
         };
-        Ok(Self { track: track.id, format, codec })
+        // Without its encoder's header, an MP3's length is only guessed from the first frames.
+        let is_length_guessed = params.codec == CODEC_ID_MP3 && track.delay.is_none();
+        let stated = track
+            .num_frames
+            .filter(|_| !is_length_guessed)
+            .zip(params.sample_rate)
+            .map(|(frames, rate)| frames as f64 / f64::from(rate));
+        let is_open_wav = stated.is_none() && format.format_info().format == FORMAT_ID_WAVE;
+        Ok(Self { track: track.id, format, codec, stated, is_length_guessed, is_open_wav })
     }
 
     /// Hands each block of interleaved samples to `sink`, and returns the frame and channel counts.
@@ -76,10 +94,7 @@ impl Decoder {
             let block: Vec<i16> = block.iter().map(|x| (x * 32768.0).round() as i16).collect();
             sink(&block)
         };
-        while let Some(packet) = self.format.next_packet().map_err(damaged)? {
-            if packet.track_id != self.track {
-                continue;
-            }
+        while let Some(packet) = self.next_packet()? {
             let shape = self.codec.decode(&packet, &mut samples)?;
             let (first, resampler) = match &mut stream {
                 Some(stream) => stream,
@@ -95,7 +110,34 @@ impl Decoder {
         if written == 0 {
             return Err(Error::Empty.into());
         }
-        Ok((written, channels as u16))
+        let length = crate::seconds(written);
+        match self.stated.filter(|stated| length < stated - PADDING_SECONDS) {
+            Some(stated) => {
+                Err(Error::Damaged(format!("it ends after {length:.1} of {stated:.1} seconds"))
+                    .into())
+            }
+            None => Ok((written, channels as u16)),
+        }
+    }
+
+    fn next_packet(&mut self) -> Result<Option<Packet>, Error> {
+        loop {
+            return match self.format.next_packet() {
+                Ok(Some(packet)) if packet.track_id != self.track => continue,
+                Ok(Some(mut packet)) if self.is_length_guessed => {
+                    // symphonia would drop what lies beyond its guess.
+                    packet.trim_end = Duration::ZERO;
+                    Ok(Some(packet))
+                }
+                // A WAV that was written to a pipe has no length, and just ends.
+                Err(SymphoniaError::IoError(error))
+                    if error.kind() == UnexpectedEof && self.is_open_wav =>
+                {
+                    Ok(None)
+                }
+                other => other.map_err(damaged),
+            };
+        }
     }
 }
 

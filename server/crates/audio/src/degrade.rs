@@ -8,7 +8,11 @@ const TELEPHONE_BAND_HERTZ: [f32; 2] = [300.0, 3400.0];
 
 /// Mixes in other `voices`, together `decibels` below the speech, and keeps the telephone band.
 pub fn degrade(speech: &[i16], voices: &[Vec<i16>], decibels: f32) -> Vec<i16> {
-    let loudness = |samples: &[i16]| (samples.iter().map(|&x| f32::from(x).powi(2)).sum::<f32>() / samples.len() as f32).sqrt().max(1.0);
+    let loudness = |samples: &[i16]| {
+        (samples.iter().map(|&x| f32::from(x).powi(2)).sum::<f32>() / samples.len() as f32)
+            .sqrt()
+            .max(1.0)
+    };
     let each = loudness(speech) * 10_f32.powf(-decibels / 20.0) / (voices.len() as f32).sqrt();
     let mut mixed: Vec<f32> = speech.iter().map(|&sample| sample.into()).collect();
     for voice in voices {
@@ -29,7 +33,8 @@ fn butterworth(samples: &mut [f32], hertz: f32, sign: f32) {
     let (mut inputs, mut outputs) = ([0.0; 2], [0.0; 2]);
     for sample in samples {
         let fed = edge * (*sample + 2.0 * sign * inputs[0] + inputs[1]);
-        let output = (fed + 2.0 * cosine * outputs[0] - (1.0 - damping) * outputs[1]) / (1.0 + damping);
+        let output =
+            (fed + 2.0 * cosine * outputs[0] - (1.0 - damping) * outputs[1]) / (1.0 + damping);
         (inputs, outputs) = ([*sample, inputs[0]], [output, outputs[0]]);
         *sample = output;
     }
@@ -41,10 +46,17 @@ mod tests {
 
     #[test]
     fn only_the_telephone_band_passes_and_voices_come_in_at_their_level() {
-        let tone = |hertz: f32| (0..RATE).map(|n| (1e4 * (TAU * hertz * n as f32 / RATE as f32).sin()) as i16).collect::<Vec<_>>();
+        let tone = |hertz: f32| {
+            (0..RATE)
+                .map(|n| (1e4 * (TAU * hertz * n as f32 / RATE as f32).sin()) as i16)
+                .collect::<Vec<_>>()
+        };
         let peak = |samples: Vec<i16>| crate::peaks(&samples, 2)[1];
         assert!(peak(degrade(&tone(1_100.0), &[], 0.0)) > 9_500);
-        assert!(peak(degrade(&tone(50.0), &[], 0.0)) < 500 && peak(degrade(&tone(7_000.0), &[], 0.0)) < 500);
+        assert!(
+            peak(degrade(&tone(50.0), &[], 0.0)) < 500
+                && peak(degrade(&tone(7_000.0), &[], 0.0)) < 500
+        );
         assert!((900..1_400).contains(&peak(degrade(&tone(50.0), &[tone(1_100.0)], 20.0))));
     }
 }

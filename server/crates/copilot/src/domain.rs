@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use transcript::spoken::spoken;
-
 use crate::lexicon::{Word, best};
 
 /// Frequent pairs of words of at most this many phonemes ("you know") become one unit.
@@ -80,13 +78,10 @@ pub struct Domain {
     held_out: Counts,
 }
 
-fn words_of(text: &str) -> Vec<Word> {
-    Word::all(spoken(text).iter().map(|word| &word.text))
-}
-
 impl Domain {
     pub fn from_texts(accepted: &[impl AsRef<str>]) -> Self {
-        let texts: Vec<Vec<Word>> = accepted.iter().map(|text| words_of(text.as_ref())).collect();
+        let texts: Vec<Vec<Word>> =
+            accepted.iter().map(|text| Word::said_in(text.as_ref())).collect();
         let mut pairs: HashMap<u64, usize> = HashMap::new();
         for pair in texts.iter().flat_map(|words| words.windows(2)) {
             if pair.iter().all(|word| word.phonemes.len() <= SHORT_WORD_PHONEMES) {
@@ -118,9 +113,10 @@ impl Domain {
     }
 
     pub fn with_glossary(&self, terms: &[impl AsRef<str>]) -> Self {
-        let terms = terms
-            .iter()
-            .map(|term| Term { written: term.as_ref().into(), words: words_of(term.as_ref()) });
+        let terms = terms.iter().map(|term| Term {
+            written: term.as_ref().into(),
+            words: Word::said_in(term.as_ref()),
+        });
         Self {
             glossary: Arc::new(terms.filter(|term| !term.words.is_empty()).collect()),
             ..self.clone()
@@ -132,7 +128,7 @@ impl Domain {
     pub fn without(&self, accepted: &[impl AsRef<str>]) -> Self {
         let mut domain = self.clone();
         for text in accepted {
-            domain.held_out.add(&self.phrases.units(&words_of(text.as_ref())));
+            domain.held_out.add(&self.phrases.units(&Word::said_in(text.as_ref())));
         }
         domain
     }
@@ -224,7 +220,7 @@ mod tests {
     use super::*;
 
     fn gain(domain: &Domain, word: &str) -> f32 {
-        domain.gain(&words_of("please call"), &words_of(word), &[])
+        domain.gain(&Word::said_in("please call"), &Word::said_in(word), &[])
     }
 
     #[test]
@@ -245,7 +241,7 @@ mod tests {
     fn frequent_short_pairs_are_one_unit() {
         let domain = Domain::from_texts(&["you know extraordinary circumstances"; 10]);
         assert_eq!(
-            domain.phrases.units(&words_of("you know extraordinary circumstances")).len(),
+            domain.phrases.units(&Word::said_in("you know extraordinary circumstances")).len(),
             3
         );
     }

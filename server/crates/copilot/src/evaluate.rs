@@ -8,7 +8,6 @@ use anyhow::Result;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use transcript::align::{Region, align, distance, regions};
-use transcript::spoken::speech;
 
 use crate::checker::{Progress, review};
 use crate::comparison::Comparison;
@@ -199,9 +198,7 @@ impl Copilot {
         studies: Studies,
         seed: u64,
     ) -> Result<Tally> {
-        let words_of = |text: &str| {
-            Word::all(speech(text, &context.hearing.spoken).words.iter().map(|word| &word.text))
-        };
+        let words_of = |text: &str| context.hearing.read(text);
         // The text's own question marks are no part of any study.
         let text = &text.replace('?', ".").replace(transcript::score::UNCLEAR_TAG, "");
         let (gold, comparison) = (words_of(gold), Comparison::new(text, context.hearing, false));

@@ -1,15 +1,16 @@
 //! What the recognisers made of a clip, prepared once and then used for every keystroke.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
 use recognizer::nn::consecutive;
 use recognizer::{Evidence, Pattern};
-use transcript::spoken::{Spoken, spoken};
+use transcript::spoken::{Spoken, speech, spoken};
 
 use crate::Pretrained;
-use crate::lexicon::{Word, texts};
+use crate::lexicon::Word;
 
 #[derive(Default)]
 pub struct Hearing {
@@ -21,6 +22,8 @@ pub struct Hearing {
     evidence: Option<Evidence>,
     /// For each word, the words of the evidence that it was read from.
     origins: Vec<Range<usize>>,
+    /// By key, the words that the recogniser spells its own way, such as "mr" and "to day".
+    spellings: HashMap<String, String>,
     /// Imported recogniser text, where there is evidence too.
     pub(crate) second_opinion: Vec<Word>,
 }
@@ -32,20 +35,23 @@ impl Hearing {
         evidence: Option<Evidence>,
         imported: Option<&str>,
     ) -> Result<Self> {
-        let words_of = |spoken: &[Spoken]| Word::all(spoken.iter().map(|word| &word.text));
         let text = evidence.as_ref().map(Evidence::text).or(imported.map(String::from));
         let heard = spoken(text.as_deref().unwrap_or(""));
-        let words = words_of(&heard);
+        let words = Word::of(&heard);
         let spans = consecutive(
             evidence.iter().flat_map(|evidence| &evidence.words).map(|word| word.text.len() + 1),
         );
         let at = |byte: usize| spans.partition_point(|span| span.end <= byte);
+        let stands_alone =
+            heard.chunk_by(|a, b| a.span == b.span).filter(|words| words.len() == 1).flatten();
+        let spellings = stands_alone.filter_map(|word| {
+            Some((word.key.clone(), text.as_ref()?[word.span.clone()].to_string()))
+        });
         Ok(Self {
+            spellings: spellings.filter(|(key, spelling)| key != spelling).collect(),
             origins: heard.iter().map(|word| at(word.span.start)..at(word.span.end) + 1).collect(),
             vectors: pretrained.encoder.encode(&words)?.into(),
-            second_opinion: words_of(&spoken(
-                imported.filter(|_| evidence.is_some()).unwrap_or(""),
-            )),
+            second_opinion: Word::said_in(imported.filter(|_| evidence.is_some()).unwrap_or("")),
             spoken: heard,
             words,
             text,
@@ -64,12 +70,26 @@ impl Hearing {
         }
     }
 
+    /// The words that a text says, read the way they were heard where it can be read several ways.
+    pub(crate) fn read(&self, text: &str) -> Vec<Word> {
+        Word::of(&speech(text, &self.spoken).words)
+    }
+
     pub fn text(&self) -> Option<&str> {
         self.text.as_deref()
     }
 
     pub fn evidence(&self) -> Option<&Evidence> {
         self.evidence.as_ref()
+    }
+
+    /// The letters to listen for.
+    pub(crate) fn spelling(&self, word: &Word) -> String {
+        self.spellings.get(&word.key).unwrap_or(&word.text).clone()
+    }
+
+    pub(crate) fn spell(&self, words: &[Word]) -> Vec<String> {
+        words.iter().map(|word| self.spelling(word)).collect()
     }
 
     /// When a word starts, in seconds.
@@ -124,8 +144,8 @@ impl Hearing {
         };
         let pattern = Pattern {
             frames: evidence.frames_around(left.start..right.end.max(left.start)),
-            before: [as_heard(&left), texts(context[0])].concat(),
-            after: [texts(context[1]), as_heard(&right)].concat(),
+            before: [as_heard(&left), self.spell(context[0])].concat(),
+            after: [self.spell(context[1]), as_heard(&right)].concat(),
         };
         Some((evidence, pattern))
     }

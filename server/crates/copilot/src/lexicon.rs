@@ -1,10 +1,11 @@
 //! English words: how common they are, how they sound, and which are alike.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use recognizer::Spelling;
 use transcript::align::similarity;
-use transcript::spoken::Spoken;
+use transcript::spoken::{Spoken, spoken};
 
 use crate::phonemes::{encode, letter_to_sound};
 
@@ -22,6 +23,10 @@ struct Entry {
 }
 
 impl Entry {
+    fn is_proposed(&self) -> bool {
+        self.size <= LARGEST_PROPOSED_SIZE || self.rank > 0 && self.written.len() > 3
+    }
+
     /// An estimate of the word's log probability, by Zipf's law or else by its SCOWL list.
     fn prior(&self) -> f32 {
         match (self.rank, self.written.len()) {
@@ -48,17 +53,65 @@ static ENTRIES: LazyLock<HashMap<String, Entry>> = LazyLock::new(|| {
     TABLE.lines().map(|line| parse(line).expect("the lexicon has four columns")).collect()
 });
 
-/// The words that may be proposed, sorted so that ties break the same way on every run.
-static COMMON: LazyLock<Vec<(Signature, Word)>> = LazyLock::new(|| {
-    let common = ENTRIES.iter().filter(|(_, entry)| entry.size <= LARGEST_PROPOSED_SIZE);
-    let mut words: Vec<Word> = common.map(|(text, _)| Word::new(text)).collect();
-    words.sort_unstable_by(|a, b| a.text.cmp(&b.text));
-    words.into_iter().map(|word| (Signature::of(&word), word)).collect()
+/// The words that may be proposed.
+pub struct Common {
+    /// Sorted.
+    words: Vec<Word>,
+    signatures: Vec<Signature>,
+    /// Every start of a word.
+    prefixes: HashSet<&'static str>,
+}
+
+pub static COMMON: LazyLock<Common> = LazyLock::new(|| {
+    let mut texts: Vec<&str> = ENTRIES
+        .iter()
+        .filter(|(_, entry)| entry.is_proposed())
+        .map(|(text, _)| text.as_str())
+        .collect();
+    texts.sort_unstable();
+    let words = Word::all(&texts);
+    Common {
+        signatures: words.iter().map(Signature::of).collect(),
+        prefixes: texts
+            .iter()
+            .flat_map(|text| (0..=text.len()).map(|length| &text[..length]))
+            .collect(),
+        words,
+    }
+});
+
+impl Spelling for Common {
+    fn starts_word(&self, letters: &str) -> bool {
+        self.prefixes.contains(letters.trim_end_matches("'s").trim_end_matches('\''))
+    }
+
+    fn is_word(&self, letters: &str) -> bool {
+        // Word lists count every letter and much short noise as words, and a search would find them all.
+        let is_sound = |entry: &Entry| {
+            entry.is_proposed()
+                && (entry.written.len() > 2 || entry.prior() > -11.0 && entry.size <= 35)
+        };
+        ENTRIES
+            .get(letters)
+            .or_else(|| ENTRIES.get(letters.strip_suffix("'s")?))
+            .is_some_and(is_sound)
+    }
+}
+
+/// Every word that CMUdict has, rare names too, by its sound.
+static HOMOPHONES: LazyLock<HashMap<String, Vec<&str>>> = LazyLock::new(|| {
+    let mut groups: HashMap<String, Vec<&str>> = HashMap::new();
+    for (text, entry) in ENTRIES.iter().filter(|(_, entry)| !entry.arpabet.is_empty()) {
+        groups.entry(encode(entry.arpabet)).or_default().push(text);
+    }
+    groups.values_mut().for_each(|group| group.sort_unstable());
+    groups
 });
 
 /// Reads the tables now, so that the first request does not wait for them.
 pub fn load() {
     LazyLock::force(&COMMON);
+    LazyLock::force(&HOMOPHONES);
 }
 
 #[derive(Clone, Debug)]
@@ -77,12 +130,17 @@ pub struct Word {
 
 impl Word {
     pub fn new(text: &str) -> Self {
+        Self::sounding(text, None)
+    }
+
+    fn sounding(text: &str, phonemes: Option<String>) -> Self {
         let stem = text.strip_suffix("'s").filter(|_| !ENTRIES.contains_key(text));
         let entry = ENTRIES.get(stem.unwrap_or(text));
-        let phonemes = match entry.filter(|entry| !entry.arpabet.is_empty()) {
-            Some(entry) => encode(entry.arpabet) + &stem.map_or(String::new(), |_| encode("Z")),
-            None => letter_to_sound(text),
-        };
+        let phonemes =
+            phonemes.unwrap_or_else(|| match entry.filter(|entry| !entry.arpabet.is_empty()) {
+                Some(entry) => encode(entry.arpabet) + &stem.map_or(String::new(), |_| encode("Z")),
+                None => letter_to_sound(text),
+            });
         Self {
             key: Spoken::new(text, 0..0).key,
             text: text.into(),
@@ -98,13 +156,18 @@ impl Word {
         texts.into_iter().map(|text| Self::new(text.as_ref())).collect()
     }
 
-    /// The words run together, as one unknown word.
+    pub fn of(spoken: &[Spoken]) -> Vec<Self> {
+        Self::all(spoken.iter().map(|word| &word.text))
+    }
+
+    pub fn said_in(text: &str) -> Vec<Self> {
+        Self::of(&spoken(text))
+    }
+
+    /// The words run together, as one word.
     pub fn joined(words: &[Self]) -> Self {
         let text: String = words.iter().map(|word| word.text.as_str()).collect();
-        Self {
-            phonemes: words.iter().map(|word| word.phonemes.as_str()).collect(),
-            ..Self::new(&text)
-        }
+        Self::sounding(&text, Some(words.iter().map(|word| word.phonemes.as_str()).collect()))
     }
 
     /// How alike the two are in letters, and in sound.
@@ -120,10 +183,23 @@ impl Word {
     pub fn neighbours(&self, most: usize) -> Vec<Self> {
         let mine = Signature::of(self);
         let near = COMMON
+            .signatures
             .iter()
+            .zip(&COMMON.words)
             .filter(|(signature, word)| mine.is_near(signature) && word.text != self.text);
         let merit = |word: &Word| 14.0 * self.likeness(word).iter().sum::<f32>() + 0.6 * word.prior;
         best(near.map(|(_, word)| (merit(word), word)), most).into_iter().cloned().collect()
+    }
+
+    /// Other spellings of the same sound, likeliest first.
+    pub fn homophones(&self, most: usize) -> Vec<Self> {
+        let others = HOMOPHONES
+            .get(&self.phonemes)
+            .into_iter()
+            .flatten()
+            .filter(|text| **text != self.text)
+            .map(|text| Self::new(text));
+        best(others.map(|word| (word.prior + 6.0 * similarity(&word.text, &self.text), word)), most)
     }
 
     /// The likeliest way to cut this into two known words.
@@ -172,9 +248,11 @@ impl Signature {
         self.0.iter().zip(&other.0).any(
             |(&(mine, first, length), &(theirs, their_first, their_length))| {
                 let slack = if length > 5 && first == their_first { 2 } else { 1 };
-                length.abs_diff(their_length) <= slack
-                    && (mine & !theirs).count_ones().max((theirs & !mine).count_ones())
-                        <= slack.into()
+                // Clearing the lowest bit is cheaper than counting bits on a baseline x86.
+                let beyond =
+                    |extra: u64| (0..slack).fold(extra, |bits, _| bits & bits.wrapping_sub(1));
+                beyond(mine & !theirs) | beyond(theirs & !mine) == 0
+                    && length.abs_diff(their_length) <= slack
             },
         )
     }
@@ -207,6 +285,7 @@ mod tests {
                 "{typed}"
             );
         }
+        assert!(texts(&Word::new("sydney").homophones(2)).contains(&"sidney".into()));
         assert_eq!(texts(&Word::new("inthe").split().unwrap()), ["in", "the"]);
     }
 }

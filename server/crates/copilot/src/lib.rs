@@ -77,6 +77,15 @@ impl Copilot {
         Self::load(pretrained, SHIPPED_WEIGHTS)
     }
 
+    /// Random weights, for training to start from.
+    pub fn untrained(pretrained: Arc<Pretrained>, rng: &mut fastrand::Rng) -> Result<Self> {
+        Ok(Self {
+            pretrained,
+            parameters: Parameters::random(&shapes(), rng)?,
+            version: "untrained".into(),
+        })
+    }
+
     /// `weights` is a safetensors file, as training writes it.
     pub fn load(pretrained: Arc<Pretrained>, weights: &[u8]) -> Result<Self> {
         Ok(Self {

@@ -99,6 +99,17 @@ pub fn sound_shapes(network: &str) -> [Shape; 2] {
     ]
 }
 
+/// In training, moves each value that is not zero by up to `reach`. Exact values would let a
+/// network recognise a training clip, and learn its answer by heart.
+pub fn jitter(values: &mut [f32], reach: f32, noise: Option<&mut fastrand::Rng>) {
+    let Some(rng) = noise else { return };
+    for block in values.chunks_mut(8) {
+        for (value, byte) in block.iter_mut().zip(rng.u64(..).to_le_bytes()) {
+            *value += f32::from(*value != 0.0) * reach * (f32::from(byte) / 127.5 - 1.0);
+        }
+    }
+}
+
 /// Builds rows of features, each within about -1 to 1.
 #[derive(Clone, Default)]
 pub struct Features(pub Vec<f32>);

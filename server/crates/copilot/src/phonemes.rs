@@ -89,8 +89,11 @@ pub fn letter_to_sound(word: &str) -> String {
                     })
             })
         };
-        let rule =
-            PARSED_RULES.iter().find(applies).expect("each letter has a rule with no context");
+        let rule = PARSED_RULES
+            .iter()
+            .filter(|rule| rule.letters[0] == letters[at])
+            .find(applies)
+            .expect("each letter has a rule with no context");
         phonemes += &rule.phonemes;
         at += rule.letters.len();
     }

@@ -8,10 +8,30 @@ use std::ops::Range;
 
 use crate::Posteriors;
 
-/// The search tries only a frame's likeliest pieces.
-const PIECES_TRIED: usize = 12;
-/// It drops hypotheses that are less likely than the best by this factor.
+/// The search drops hypotheses that are less likely than the best by this factor.
 const PRUNED_BELOW: f64 = 1e-7;
+
+/// The words that a search may spell.
+pub trait Spelling {
+    fn starts_word(&self, letters: &str) -> bool;
+    fn is_word(&self, letters: &str) -> bool;
+}
+
+pub struct AnyLetters;
+
+impl Spelling for AnyLetters {
+    fn starts_word(&self, _: &str) -> bool {
+        true
+    }
+
+    fn is_word(&self, _: &str) -> bool {
+        true
+    }
+}
+
+fn last_word(text: &str) -> &str {
+    text.rsplit(' ').next().unwrap_or_default()
+}
 
 /// Frames that hold the words `before`, then a hole, then the words `after`.
 #[derive(Clone, Debug)]
@@ -21,7 +41,7 @@ pub struct Pattern {
     pub after: Vec<String>,
 }
 
-fn spelling<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+fn spelled<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
     words.into_iter().flat_map(|word| [" ", word]).collect()
 }
 
@@ -36,17 +56,22 @@ struct Mass {
 impl Posteriors {
     /// The log probability of the pattern with `words` in its hole.
     pub fn likelihood(&self, pattern: &Pattern, words: &[String]) -> f32 {
-        let text = spelling(pattern.before.iter().chain(words).chain(&pattern.after));
+        let text = spelled(pattern.before.iter().chain(words).chain(&pattern.after));
         let done = self.completions(pattern.frames.clone(), text.as_bytes(), false);
         done[pattern.frames.len()].max(-1e4) as f32
     }
 
     /// The likeliest fillings of the hole, best first. An empty one means that nothing was said.
-    pub fn search(&self, pattern: &Pattern, width: usize) -> Vec<Vec<String>> {
+    pub fn search(
+        &self,
+        pattern: &Pattern,
+        width: usize,
+        spelling: &impl Spelling,
+    ) -> Vec<Vec<String>> {
         let frames = pattern.frames.clone();
-        let opened = self.completions(frames.clone(), spelling(&pattern.before).as_bytes(), false);
+        let opened = self.completions(frames.clone(), spelled(&pattern.before).as_bytes(), false);
         let closed =
-            self.completions(frames.clone().rev(), spelling(&pattern.after).as_bytes(), true);
+            self.completions(frames.clone().rev(), spelled(&pattern.after).as_bytes(), true);
         let mut found: HashMap<String, f64> = HashMap::new();
         let mut beam: Vec<(String, Mass)> = Vec::new();
         // Context that fits badly would make every mass underflow, so its cost is factored out.
@@ -57,13 +82,22 @@ impl Posteriors {
                 String::new(),
                 Mass { blank: (opened[step] - scale).exp(), ..Mass::default() },
             ));
-            for (text, mass) in &beam {
+            for (text, mass) in beam
+                .iter()
+                .filter(|(text, _)| last_word(text).is_empty() || spelling.is_word(last_word(text)))
+            {
                 let score = (mass.blank + mass.piece).ln() + scale + closed[frames.len() - step];
                 let best = found.entry(text.trim().into()).or_insert(f64::NEG_INFINITY);
                 *best = best.max(score);
             }
             if step < frames.len() {
-                beam = self.advance(&beam, frames.start + step, pattern.before.is_empty(), width);
+                beam = self.advance(
+                    &beam,
+                    frames.start + step,
+                    pattern.before.is_empty(),
+                    width,
+                    spelling,
+                );
             }
         }
         let mut found: Vec<(String, f64)> =
@@ -83,34 +117,43 @@ impl Posteriors {
         frame: usize,
         at_start: bool,
         width: usize,
+        spelling: &impl Spelling,
     ) -> Vec<(String, Mass)> {
-        let pieces: Vec<(u16, f64)> = self
-            .pieces(frame)
-            .take(PIECES_TRIED)
-            .map(|(piece, p)| (piece, f64::from(p).exp()))
-            .collect();
-        let blank = f64::from(self.blank(frame)).exp();
-        let least =
-            beam.iter().map(|(_, mass)| mass.blank + mass.piece).fold(0.0, f64::max) * PRUNED_BELOW;
         let mut next: HashMap<(String, Option<u16>), Mass> = HashMap::new();
+        let mut extensions = Vec::new();
         for (text, mass) in beam {
             let same = next.entry((text.clone(), mass.last)).or_default();
-            same.blank += (mass.blank + mass.piece) * blank;
-            same.piece += pieces
-                .iter()
-                .find(|(piece, _)| Some(*piece) == mass.last)
-                .map_or(0.0, |(_, p)| mass.piece * p);
-            for &(piece, p) in &pieces {
-                let gained =
-                    p * if Some(piece) == mass.last { mass.blank } else { mass.blank + mass.piece };
-                let letters = self.piece(piece);
-                let glues_to_context = text.is_empty() && !at_start && !letters.starts_with(' ');
-                if gained > least && !glues_to_context {
-                    let stem = if letters.starts_with(' ') { text.trim_end() } else { text };
-                    next.entry(([stem, letters].concat(), Some(piece))).or_default().piece +=
-                        gained;
-                }
+            same.blank += (mass.blank + mass.piece) * self.blank(frame);
+            for (piece, p) in self.pieces(frame) {
+                let repeats = Some(piece) == mass.last;
+                same.piece += if repeats { mass.piece * p } else { 0.0 };
+                extensions.push((
+                    p * if repeats { mass.blank } else { mass.blank + mass.piece },
+                    text,
+                    piece,
+                ));
             }
+        }
+        // Likeliest first, so that few of them need spelling out.
+        let least =
+            beam.iter().map(|(_, mass)| mass.blank + mass.piece).fold(0.0, f64::max) * PRUNED_BELOW;
+        extensions.retain(|(gained, ..)| *gained > least);
+        extensions.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let spell = |(gained, text, piece): (f64, &String, u16)| {
+            let letters = self.piece(piece);
+            let (stem, may_follow) = match letters.starts_with(' ') {
+                true => (
+                    text.trim_end(),
+                    last_word(text).is_empty() || spelling.is_word(last_word(text)),
+                ),
+                // The words before the hole are whole.
+                false => (text.as_str(), at_start || !text.is_empty()),
+            };
+            let longer = may_follow.then(|| [stem, letters].concat())?;
+            spelling.starts_word(last_word(&longer)).then_some((longer, piece, gained))
+        };
+        for (text, piece, gained) in extensions.into_iter().filter_map(spell).take(2 * width) {
+            next.entry((text, Some(piece))).or_default().piece += gained;
         }
         let mut next: Vec<_> =
             next.into_iter().map(|((text, last), mass)| (text, Mass { last, ..mass })).collect();
@@ -145,12 +188,13 @@ impl Posteriors {
         let mut emitted: Vec<(usize, u16, f64)> = Vec::new();
         let finished = |total: &[f64]| total[length].max(total[length - 1]).ln();
         let (mut scale, mut done) = (0.0, vec![finished(&total)]);
+        let mut letters = Vec::new();
         for frame in frames {
-            let (stay, pruned) =
-                (f64::from(self.blank(frame)).exp(), f64::from(self.floor(frame)).exp());
+            let (stay, pruned) = (self.blank(frame), self.floor(frame));
             let mut next = Vec::new();
             for (piece, p) in self.pieces(frame) {
-                let (p, mut letters) = (f64::from(p).exp(), self.piece(piece).as_bytes().to_vec());
+                letters.clear();
+                letters.extend(self.piece(piece).bytes());
                 if backwards {
                     letters.reverse();
                 }
@@ -208,6 +252,18 @@ mod tests {
         Pattern { frames: 0..posteriors.len(), before: words(before), after: words(after) }
     }
 
+    struct OnlyKris;
+
+    impl Spelling for OnlyKris {
+        fn starts_word(&self, letters: &str) -> bool {
+            "kris".starts_with(letters)
+        }
+
+        fn is_word(&self, letters: &str) -> bool {
+            letters == "kris"
+        }
+    }
+
     #[test]
     fn the_search_fills_the_hole_and_leaves_the_context() {
         let heard = Posteriors::from_frames(&[
@@ -218,11 +274,18 @@ mod tests {
             &[(" now", 1.0)],
         ]);
         assert_eq!(
-            heard.search(&pattern(&heard, "call", "now"), 8)[..2],
+            heard.search(&pattern(&heard, "call", "now"), 8, &AnyLetters)[..2],
             [words("chris"), words("kris")]
         );
-        assert_eq!(heard.search(&pattern(&heard, "call kris", "now"), 8)[0], words(""));
-        assert_eq!(heard.search(&pattern(&heard, "", "now"), 8)[0], words("call chris"));
+        assert_eq!(heard.search(&pattern(&heard, "call", "now"), 8, &OnlyKris)[0], words("kris"));
+        assert_eq!(
+            heard.search(&pattern(&heard, "call kris", "now"), 8, &AnyLetters)[0],
+            words("")
+        );
+        assert_eq!(
+            heard.search(&pattern(&heard, "", "now"), 8, &AnyLetters)[0],
+            words("call chris")
+        );
         let fit = |hole| heard.likelihood(&pattern(&heard, "call", "now"), &words(hole));
         assert!((fit("kris") - 0.27_f32.ln()).abs() < 0.02);
         assert!((-50.0..-15.0).contains(&fit("bob")), "unheard words are unlikely, not impossible");

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Pattern, Posteriors};
+use crate::{AnyLetters, Pattern, Posteriors};
 
 const ALTERNATIVES: usize = 6;
 
@@ -54,8 +54,12 @@ impl Evidence {
         let weigh = |words: Vec<String>| {
             (words.join(" "), self.posteriors.likelihood(&slot, &words).exp().min(1.0))
         };
-        let mut alternatives: Vec<_> =
-            self.posteriors.search(&slot, ALTERNATIVES).into_iter().map(weigh).collect();
+        let mut alternatives: Vec<_> = self
+            .posteriors
+            .search(&slot, ALTERNATIVES, &AnyLetters)
+            .into_iter()
+            .map(weigh)
+            .collect();
         alternatives.sort_by(|a, b| b.1.total_cmp(&a.1));
         alternatives
     }
@@ -85,7 +89,7 @@ fn best_path(posteriors: &Posteriors) -> Vec<HeardWord> {
         word.frames.end = frame + 1;
         if !repeats {
             word.text += letters.trim();
-            word.confidence = word.confidence.min(p.exp());
+            word.confidence = word.confidence.min(p as f32);
         }
     }
     words

@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub use ctc::Pattern;
+pub use ctc::{AnyLetters, Pattern, Spelling};
 pub use evidence::{Evidence, HeardWord};
 use nn::Weights;
 pub use posteriors::{Posteriors, Vocabulary};

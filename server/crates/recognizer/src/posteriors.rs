@@ -3,6 +3,7 @@
 //! They spell out their own pieces, so they can be read without the recogniser that made them.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,8 @@ const FORMAT: u8 = 1;
 /// A frame keeps its likeliest pieces, down to this log probability.
 const KEPT_ABOVE: f32 = -15.0;
 const KEPT_PIECES: usize = 32;
+/// How likely a pruned piece is taken to be, beside the least likely one kept.
+const PRUNED_SHARE: f64 = 0.135;
 const COST_STEPS_PER_NAT: f32 = 256.0;
 
 /// A recogniser's outputs as text: lower case, a space where a word starts, and empty for blank.
@@ -49,12 +52,18 @@ pub struct Posteriors {
     frames: Vec<Frame>,
 }
 
-fn cost(log_probability: f32) -> u16 {
+fn cost_of(log_probability: f32) -> u16 {
     (-log_probability * COST_STEPS_PER_NAT).round() as u16
 }
 
-fn log_probability(cost: u16) -> f32 {
-    -f32::from(cost) / COST_STEPS_PER_NAT
+fn probability(cost: u16) -> f64 {
+    // The searches spend much of their time here, and a kept piece has only so many costs.
+    static TABLE: LazyLock<Vec<f64>> =
+        LazyLock::new(|| (0..=cost_of(KEPT_ABOVE)).map(exactly).collect());
+    fn exactly(cost: u16) -> f64 {
+        (-f64::from(cost) / f64::from(COST_STEPS_PER_NAT)).exp()
+    }
+    TABLE.get(usize::from(cost)).copied().unwrap_or_else(|| exactly(cost))
 }
 
 impl Posteriors {
@@ -74,7 +83,7 @@ impl Posteriors {
             crate::nn::log_softmax(&mut frame);
             let mut kept: Vec<(u16, &String)> = (vocabulary.pieces.iter().zip(&frame))
                 .filter(|(_, score)| **score > KEPT_ABOVE)
-                .filter_map(|(piece, &score)| Some((cost(score), piece.as_ref()?)))
+                .filter_map(|(piece, &score)| Some((cost_of(score), piece.as_ref()?)))
                 .collect();
             kept.sort_unstable();
             let mut number = |piece: &String| match known.get(piece) {
@@ -88,7 +97,7 @@ impl Posteriors {
             };
             let pieces =
                 kept.iter().take(KEPT_PIECES).map(|&(cost, piece)| (number(piece), cost)).collect();
-            self.frames.push(Frame { blank: cost(frame[vocabulary.blank]), pieces });
+            self.frames.push(Frame { blank: cost_of(frame[vocabulary.blank]), pieces });
         }
     }
 
@@ -104,22 +113,20 @@ impl Posteriors {
         &self.pieces[usize::from(number)]
     }
 
-    /// The log probability that nothing new starts in this frame.
-    pub fn blank(&self, frame: usize) -> f32 {
-        log_probability(self.frames[frame].blank)
+    /// The probability that nothing new starts in this frame.
+    pub fn blank(&self, frame: usize) -> f64 {
+        probability(self.frames[frame].blank)
     }
 
-    /// The frame's pieces and their log probabilities, likeliest first.
-    pub fn pieces(&self, frame: usize) -> impl Iterator<Item = (u16, f32)> {
-        self.frames[frame].pieces.iter().map(|&(piece, cost)| (piece, log_probability(cost)))
+    /// The frame's pieces and their probabilities, likeliest first.
+    pub fn pieces(&self, frame: usize) -> impl Iterator<Item = (u16, f64)> {
+        self.frames[frame].pieces.iter().map(|&(piece, cost)| (piece, probability(cost)))
     }
 
-    /// The log probability granted to a piece that was pruned from this frame.
-    pub fn floor(&self, frame: usize) -> f32 {
-        let pieces = &self.frames[frame].pieces;
-        let least_kept =
-            pieces.get(KEPT_PIECES - 1).map_or(KEPT_ABOVE, |&(_, cost)| log_probability(cost));
-        least_kept - 2.0
+    /// The probability granted to a piece that was pruned from this frame.
+    pub fn floor(&self, frame: usize) -> f64 {
+        let least_kept = self.frames[frame].pieces.get(KEPT_PIECES - 1);
+        probability(least_kept.map_or(cost_of(KEPT_ABOVE), |&(_, cost)| cost)) * PRUNED_SHARE
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

@@ -88,7 +88,7 @@ impl Openings {
     fn missing_cost(&self, place: usize, length: usize) -> u64 {
         match (self.end && place == length, self.gaps.contains(&place)) {
             (true, _) => 0,
-            (_, true) => EDIT / 3,
+            (_, true) => EDIT / 4 * 3,
             _ => EDIT,
         }
     }

@@ -9,7 +9,7 @@ use crate::comparison::Comparison;
 use crate::lexicon::Word;
 use crate::network::Features;
 
-pub const WIDTH: usize = 96;
+pub const WIDTH: usize = 104;
 /// Of a long run of untyped words, only this many at each end get a position.
 const MISSING_SHOWN: usize = 3;
 /// A region longer than this is no near miss, and is not scored against the audio.
@@ -61,8 +61,8 @@ impl Contest {
             Some((evidence, pattern)) => {
                 let fit = |as_typed: &dyn Fn(usize) -> bool| {
                     let word = |(n, step): (usize, &Step)| match as_typed(n) {
-                        true => step.typed().map(|word| comparison.words[word].text.clone()),
-                        false => step.other().map(|word| hearing.words[word].text.clone()),
+                        true => step.typed().map(|word| hearing.spelling(&comparison.words[word])),
+                        false => step.other().map(|word| hearing.spelling(&hearing.words[word])),
                     };
                     evidence.posteriors.likelihood(
                         &pattern,
@@ -110,7 +110,7 @@ impl Contest {
 
 fn describe(features: &mut Features, word: Option<&Word>, context: &Context) {
     let Some(word) = word else {
-        features.values([0.0; 8]);
+        features.values([0.0; 12]);
         return;
     };
     features
@@ -123,6 +123,18 @@ fn describe(features: &mut Features, word: Option<&Word>, context: &Context) {
         .flags([word.rarity == 1.0])
         .values([word.rarity, (word.prior + 10.0) / 6.0])
         .counts([word.text.len()]);
+    // A misspelling lies close to a known word, where a name seldom does.
+    let nearest = if word.is_known { None } else { word.neighbours(1).pop() };
+    let likeness = nearest
+        .as_ref()
+        .map_or([0.0; 2], |nearest| word.likeness(nearest).map(|likeness| 4.0 * (likeness - 0.6)));
+    let halves = if word.is_known { None } else { word.split() };
+    let commonness =
+        |words: &[Word]| words.iter().map(|word| (word.prior + 16.0) / 6.0).fold(2.0, f32::min);
+    features.values(likeness).values([
+        nearest.map_or(0.0, |word| commonness(&[word])),
+        halves.map_or(0.0, |halves| commonness(&halves)),
+    ]);
 }
 
 /// Signs, in the whole text, of how careful the typist is and how hard the audio.
@@ -248,10 +260,7 @@ pub fn input(comparison: &Comparison, context: &Context, vectors: Arc<[i8]>) -> 
                 .odds([least_sure.unwrap_or(0.5)]);
             }
             // A slip of the space bar: the word and a neighbour make one known word.
-            let joins = |first: usize| {
-                text.get(first..first.wrapping_add(2))
-                    .map(|pair| Word::new(&[&*pair[0].text, &*pair[1].text].concat()))
-            };
+            let joins = |first: usize| text.get(first..first.wrapping_add(2)).map(Word::joined);
             for joined in [joins(index.wrapping_sub(1)), joins(index)] {
                 let joined = joined.filter(|joined| joined.is_known);
                 row.flags([joined.is_some()])

@@ -8,11 +8,12 @@ use std::ops::Range;
 use anyhow::Result;
 use recognizer::nn::log_softmax;
 use serde::{Deserialize, Serialize};
+use transcript::align::Step;
 use transcript::label::Label;
 use transcript::token::{Kind, tokens};
 
 use crate::comparison::Comparison;
-use crate::{Context, Copilot};
+use crate::{Context, Copilot, Settings};
 use features::{Input, Side};
 use network::{MOST_POSITIONS, Window};
 
@@ -20,6 +21,9 @@ use network::{MOST_POSITIONS, Window};
 const OVERLAP: usize = 12;
 /// The end of an unfinished text may yet line up otherwise, so a highlight there has to be sure.
 const OPEN_END_THRESHOLD: f32 = 0.8;
+/// One highlight is enough to draw the eye to a place. Beside a more doubtful word, the threshold
+/// moves this share of the way to certainty.
+const BESIDE_CAUTION: f32 = 0.35;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,7 +37,7 @@ pub enum Sensitivity {
 impl Sensitivity {
     /// Text alone is seldom sure of an error, so it highlights from a lower probability.
     pub(crate) fn threshold(self, heard: bool) -> f32 {
-        let [low, normal, high] = if heard { [0.75, 0.45, 0.2] } else { [0.6, 0.3, 0.18] };
+        let [low, normal, high] = if heard { [0.7, 0.35, 0.15] } else { [0.6, 0.25, 0.15] };
         match self {
             Self::Low => low,
             Self::Normal => normal,
@@ -137,14 +141,21 @@ impl Copilot {
         };
         for (kept, positions) in windows(input.positions.len()) {
             let first = positions.start;
-            let window = Window {
-                input,
-                positions,
-                phonemes: context.settings.phonemes,
-                meaning: context.settings.encoder,
+            // Training hides the encoder half the time where there is a recogniser. The mean of the
+            // two opinions is steadier than either.
+            let Settings { phonemes, encoder, .. } = context.settings;
+            let meanings: &[bool] = if encoder && context.hearing.text().is_some() {
+                &[true, false]
+            } else {
+                &[encoder]
             };
+            let views: Vec<Window> = meanings
+                .iter()
+                .map(|&meaning| Window { input, positions: positions.clone(), phonemes, meaning })
+                .collect();
+            let logits = network::logits(&self.parameters, &views, None)?;
             let mut rows: Vec<Vec<f32>> =
-                network::logits(&self.parameters, &[window])?.to_vec2()?;
+                logits.reshape((views.len(), positions.len(), ()))?.mean(0)?.to_vec2()?;
             for position in kept {
                 let row = &mut rows[position - first];
                 log_softmax(row);
@@ -212,6 +223,11 @@ pub fn review(comparison: &Comparison, verdict: &Verdict, context: &Context) -> 
     let mut flags: Vec<Flag> = Vec::new();
     for (word, span) in comparison.spans.iter().enumerate() {
         let mut threshold = context.settings.sensitivity.threshold(has_text);
+        let doubt_of =
+            |word: usize| if word < comparison.words.len() { verdict.doubt(word) } else { 0.0 };
+        if doubt_of(word.wrapping_sub(1)).max(doubt_of(word + 1)) > verdict.doubt(word) {
+            threshold += BESIDE_CAUTION * (1.0 - threshold);
+        }
         let is_open = if has_text { word >= anchored } else { word + 1 == comparison.words.len() };
         if comparison.unfinished && is_open {
             threshold = threshold.max(OPEN_END_THRESHOLD);
@@ -228,12 +244,11 @@ pub fn review(comparison: &Comparison, verdict: &Verdict, context: &Context) -> 
             _ => flags.push(Flag { span, label, probability }),
         }
     }
-    let untyped: Vec<usize> = comparison
-        .steps
-        .iter()
-        .rev()
-        .map_while(|step| step.typed().xor(step.other()).and(step.other()))
-        .collect();
+    let untyped = comparison.steps.iter().rev().map_while(|step| match step {
+        Step::Missing(heard) => Some(*heard),
+        _ => None,
+    });
+    let untyped: Vec<usize> = untyped.collect();
     let speech_left = untyped.iter().any(|&heard| verdict.heard[heard] > 0.5);
     let speech_left_at =
         untyped.last().filter(|_| speech_left).and_then(|&heard| context.hearing.start(heard));

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use anyhow::Result;
 use candle_core::{D, Device, Tensor};
+use fastrand::Rng;
 use recognizer::nn::matrix;
 use transcript::label::Label;
 
 use super::features::{self, Input, Side};
-use crate::network::{Parameters, SOUND_WIDTH, Shape, sound_shapes};
+use crate::network::{Parameters, SOUND_WIDTH, Shape, jitter, sound_shapes};
 use crate::pretrained::{self, Encoder};
 
 const WIDTH: usize = 96;
@@ -18,6 +19,8 @@ const MEANING_WIDTH: usize = 48;
 const LAYERS: usize = 2;
 /// For each head, the offset that it looks at first and how fast its interest fades from there.
 const HEADS: [(f32, f32); 4] = [(-1.0, 1.5), (1.0, 1.5), (0.0, 0.4), (0.0, 0.0)];
+const FEATURE_JITTER: f32 = 0.17;
+const MEANING_JITTER: f32 = 0.8;
 pub const MOST_POSITIONS: usize = 128;
 
 pub fn shapes() -> Vec<Shape> {
@@ -53,7 +56,11 @@ pub struct Window<'a> {
 }
 
 /// `[windows * longest, labels]` logits; shorter windows are padded.
-pub fn logits(parameters: &Parameters, windows: &[Window]) -> Result<Tensor> {
+pub fn logits(
+    parameters: &Parameters,
+    windows: &[Window],
+    mut noise: Option<&mut Rng>,
+) -> Result<Tensor> {
     let longest = windows.iter().map(|window| window.positions.len()).max().unwrap_or(0);
     let (mut features, mut meanings, mut phonemes, mut bias) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -89,6 +96,8 @@ pub fn logits(parameters: &Parameters, windows: &[Window]) -> Result<Tensor> {
             bias.resize(bias.len() + longest - positions.len(), -30.0);
         }
     }
+    jitter(&mut features, FEATURE_JITTER, noise.as_deref_mut());
+    jitter(&mut meanings, MEANING_JITTER, noise);
     let linear = |name: &str, input: &Tensor| parameters.linear(&format!("checker.{name}"), input);
     let embeddings = [
         matrix(features, features::WIDTH)?,

@@ -5,14 +5,13 @@ use std::ops::Range;
 use anyhow::Result;
 use transcript::align::closest_prefix;
 use transcript::label::Label;
-use transcript::spoken::speech;
 use transcript::style::{Style, splice};
 use transcript::token::{Kind, tokens};
 
-use super::candidates::{Place, Slot};
+use super::candidates::{Candidate, Place, Slot};
 use super::{Gap, Ranking, write};
 use crate::comparison::Comparison;
-use crate::lexicon::{Word, best, same};
+use crate::lexicon::{Word, best, same, texts};
 use crate::{Context, Copilot};
 
 /// A run of adjacent gaps takes no more, so that question marks cannot fetch the recogniser's text.
@@ -187,11 +186,16 @@ impl Copilot {
             if !gaps.iter().any(|gap| within.contains(&gap.start)) {
                 continue;
             }
-            let said = speech(&replaced.join(" "), &context.hearing.spoken).words;
-            let ranking = self.rank(
-                &sheet.gap(run, Word::all(said.iter().map(|word| &word.text)), context),
-                context,
-            )?;
+            let said = context.hearing.read(&replaced.join(" "));
+            let gap = sheet.gap(run, said, context);
+            let mut ranking = self.rank(&gap, context)?;
+            // The annotator has rejected the swapped words, so they return only as the best answer.
+            let is_rejected = |(_, candidate): &(f32, Candidate)| {
+                !gap.swapped.is_empty() && same(&candidate.words, &gap.swapped)
+            };
+            if let Some(rank) = ranking.iter().position(is_rejected).filter(|&rank| rank > 0) {
+                ranking.remove(rank);
+            }
             let mut taken: Vec<Word> = Vec::new();
             for (n, span) in gaps.iter().enumerate() {
                 let choices = choices(&ranking, &taken, n + 1 == gaps.len());
@@ -206,6 +210,14 @@ impl Copilot {
                     if !candidates.contains(&written) {
                         candidates.push(written);
                     }
+                }
+                // A number that is right as spoken may have been swapped out for the way it was written.
+                if !replaced[n].is_empty()
+                    && candidates[0] == replaced[n]
+                    && replaced[n].contains(|c: char| c.is_ascii_digit())
+                {
+                    candidates.insert(1, texts(choices[0]).join(" "));
+                    candidates.truncate(OFFERED);
                 }
                 splice(&mut filled, start..end, &candidates[0]);
                 taken.extend(choices[0].iter().cloned());

@@ -2,15 +2,18 @@
 
 use std::ops::Range;
 
+use recognizer::AnyLetters;
 use transcript::align::{Openings, Step, align_similar};
 
 use super::Gap;
 use crate::Context;
-use crate::lexicon::{Word, same, texts};
+use crate::lexicon::{COMMON, Word, same};
 
-const SEARCH_WIDTH: usize = 20;
-const SEARCH_RESULTS: usize = 10;
-const NEIGHBOURS: usize = 6;
+/// The beam and the results of the search among known words, and of the free one that finds names.
+/// A person sees five candidates and not one, so for them both are twice as wide.
+const SEARCHES: [[usize; 2]; 2] = [[24, 10], [6, 3]];
+const HOMOPHONES: usize = 2;
+const NEIGHBOURS: usize = 7;
 /// Longer gaps take whole versions only: the typist's, the recogniser's or the checker's mix.
 const LONGEST_SEARCHED: usize = 7;
 /// Beyond this many words, the audio is not scored.
@@ -143,7 +146,7 @@ impl Place {
                 let acoustic =
                     pattern.as_ref().map_or(0.0, |(evidence, pattern)| match words.len() {
                         ..=LONGEST_SCORED => {
-                            evidence.posteriors.likelihood(pattern, &texts(&words))
+                            evidence.posteriors.likelihood(pattern, &context.hearing.spell(&words))
                         }
                         _ => -1e3,
                     });
@@ -157,8 +160,8 @@ pub fn gather(gap: &Gap, context: &Context) -> Vec<Candidate> {
     let (place, hearing) = (&gap.place, context.hearing);
     let heard = &hearing.words[place.heard.clone()];
     let mut found = vec![
-        (Origin::Given, gap.swapped.clone()),
         (Origin::Given, heard.to_vec()),
+        (Origin::Given, gap.swapped.clone()),
         (Origin::Given, Vec::new()),
     ];
     let mixes = gap.doubt.as_ref().map_or(Vec::new(), |doubt| doubt.mixes.clone());
@@ -169,22 +172,26 @@ pub fn gather(gap: &Gap, context: &Context) -> Vec<Candidate> {
 
     if place.region.len().max(gap.swapped.len()) <= LONGEST_SEARCHED {
         if let Some((evidence, pattern)) = place.pattern(context) {
-            let results = evidence.posteriors.search(&pattern, SEARCH_WIDTH);
-            let said = results.iter().map(|words| transcript::spoken::spoken(&words.join(" ")));
-            let said: Vec<Vec<Word>> =
-                said.map(|words| Word::all(words.iter().map(|word| &word.text))).collect();
-            // Most of what the search spells is no word at all, so only its best get by unchecked.
-            let plausible = said
+            let widening = if gap.doubt.is_none() { 2 } else { 1 };
+            let [known, free] = SEARCHES.map(|sizes| sizes.map(|size| widening * size));
+            let known =
+                evidence.posteriors.search(&pattern, known[0], &*COMMON).into_iter().take(known[1]);
+            let free = evidence
+                .posteriors
+                .search(&pattern, free[0], &AnyLetters)
                 .into_iter()
-                .enumerate()
-                .filter(|(rank, words)| *rank < 3 || words.iter().all(|word| word.rarity < 1.0));
-            found.extend(plausible.take(SEARCH_RESULTS).map(|(_, words)| (Origin::Search, words)));
+                .take(free[1]);
+            found.extend(
+                known.chain(free).map(|words| (Origin::Search, Word::said_in(&words.join(" ")))),
+            );
         }
         if gap.doubt.is_none() {
             let region = &hearing.words[place.region.clone()];
             let parts = (1..=region.len())
                 .flat_map(|length| region.windows(length))
                 .filter(|part| part.len().abs_diff(heard.len()) <= 1);
+            found
+                .extend((heard.len() == 2).then(|| (Origin::Neighbour, vec![Word::joined(heard)])));
             found.extend(parts.map(|part| (Origin::Given, part.to_vec())));
         }
         let versions: &[&[Word]] =
@@ -231,6 +238,16 @@ fn respellings(words: &[Word]) -> Vec<Vec<Word>> {
     {
         found.extend(
             rarest.neighbours(NEIGHBOURS).into_iter().map(|word| replace(at..at + 1, &[word])),
+        );
+        found.extend(
+            rarest.homophones(HOMOPHONES).into_iter().map(|word| replace(at..at + 1, &[word])),
+        );
+        found.extend(
+            rarest
+                .text
+                .strip_suffix('s')
+                .filter(|stem| stem.len() > 2 && !stem.ends_with('\''))
+                .map(|stem| replace(at..at + 1, &[Word::new(&format!("{stem}'s"))])),
         );
         found.extend(rarest.split().map(|halves| replace(at..at + 1, &halves)));
     }

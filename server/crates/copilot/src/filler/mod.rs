@@ -19,7 +19,8 @@ use unattended::Doubt;
 /// The text model is slow, so it is asked only when the first choice is less sure than this.
 const SURE_ENOUGH: f32 = 0.9;
 /// It then judges this many of the likeliest candidates.
-const SHORTLIST: usize = 8;
+const SHORTLIST: usize = 10;
+const FIRST_OPINION_SHARE: f32 = 0.25;
 /// It reads phrases, not passages.
 const LONGEST_CONSULTED: usize = 5;
 /// Training has no glossaries, so a term's advantage is set by hand, in nats.
@@ -47,7 +48,16 @@ impl Copilot {
         if decoder == Decoder::None || !needs_text_model(&ranking) {
             return Ok(ranking);
         }
-        self.rank_these(gap, self.consult(gap, &ranking, decoder, context)?, decoder, context)
+        let mut second =
+            self.rank_these(gap, self.consult(gap, &ranking, decoder, context)?, decoder, context)?;
+        // Few training gaps had the text model, so the first opinion keeps a share.
+        for (probability, candidate) in &mut second {
+            let first = ranking.iter().find(|(_, known)| same(&known.words, &candidate.words));
+            *probability +=
+                FIRST_OPINION_SHARE * (first.map_or(0.0, |(first, _)| *first) - *probability);
+        }
+        second.sort_by(|a, b| b.0.total_cmp(&a.0));
+        Ok(second)
     }
 
     pub(crate) fn rank_these(
@@ -58,8 +68,12 @@ impl Copilot {
         context: &Context,
     ) -> Result<Ranking> {
         let input = Input::new(gap, &candidates, decoder, context);
-        let mut scores: Vec<f32> =
-            scorer::scores(&self.parameters, &[(&input, context.settings.phonemes)])?.to_vec1()?;
+        // The mean of the opinions with and without phonemes is steadier than either.
+        let views = [(&input, context.settings.phonemes), (&input, false)];
+        let mut scores: Vec<f32> = scorer::scores(&self.parameters, &views, None)?
+            .reshape((views.len(), ()))?
+            .mean(0)?
+            .to_vec1()?;
         for (score, candidate) in scores.iter_mut().zip(&candidates) {
             if context.domain.in_glossary(&candidate.words).contains(&true) {
                 *score += GLOSSARY_BONUS;
@@ -100,7 +114,7 @@ impl Copilot {
         let [before, after] = &gap.place.text;
         let scores = self.pretrained.infiller.consult(
             [before, after],
-            &gap.swapped,
+            &[&gap.swapped, &context.hearing.words[gap.place.heard.clone()]],
             &mut phrases,
             decoder,
         )?;

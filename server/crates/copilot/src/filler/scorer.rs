@@ -2,16 +2,18 @@
 
 use anyhow::Result;
 use candle_core::Tensor;
+use fastrand::Rng;
 use recognizer::nn::matrix;
 
 use super::Gap;
 use super::candidates::{Candidate, Origin};
 use crate::lexicon::{Word, same};
-use crate::network::{Features, Parameters, SOUND_WIDTH, Shape, sound_shapes};
+use crate::network::{Features, Parameters, SOUND_WIDTH, Shape, jitter, sound_shapes};
 use crate::{Context, Decoder};
 
 const FEATURES: usize = 82;
 const WIDTH: usize = 96;
+const JITTER: f32 = 0.1;
 
 pub fn shapes() -> Vec<Shape> {
     let shape = |name: &str, rows, columns, gain| (format!("filler.{name}"), rows, columns, gain);
@@ -177,13 +179,18 @@ impl Input {
 }
 
 /// A score for each candidate of each input, in one column. The flag lets an input's phonemes in.
-pub fn scores(parameters: &Parameters, inputs: &[(&Input, bool)]) -> Result<Tensor> {
+pub fn scores(
+    parameters: &Parameters,
+    inputs: &[(&Input, bool)],
+    noise: Option<&mut Rng>,
+) -> Result<Tensor> {
     let (mut features, mut own, mut swapped) = (Vec::new(), Vec::new(), Vec::new());
     for &(input, phonemes) in inputs {
         features.extend(&input.features);
         own.extend(input.phonemes.iter().map(|own| if phonemes { own } else { "" }));
         swapped.resize(own.len(), if phonemes { &input.swapped_phonemes[..] } else { "" });
     }
+    jitter(&mut features, JITTER, noise);
     let sounds = parameters.sounds("filler", &[own, swapped].concat())?.chunk(2, 0)?;
     let embeddings = [matrix(features, FEATURES)?, sounds[0].clone(), (&sounds[0] - &sounds[1])?];
     let linear = |name: &str, input: &Tensor| parameters.linear(&format!("filler.{name}"), input);

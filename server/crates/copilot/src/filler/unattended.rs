@@ -10,16 +10,22 @@ use super::candidates::{Place, Slot};
 use super::{Gap, Ranking, write};
 use crate::checker::{Flag, Verdict, review};
 use crate::comparison::Comparison;
-use crate::lexicon::{Word, best};
-use crate::{Context, Copilot};
+use crate::lexicon::{Word, best, same};
+use crate::{Context, Copilot, Hearing};
 use transcript::label::Label;
 
 /// Where typist and recogniser differ, the typist is believed without more ado below this doubt.
-const LEAST_DOUBT: f32 = 0.08;
+const LEAST_DOUBT: f32 = 0.06;
 /// With no second version to point at a place, a word has to be this doubtful.
-const LEAST_LONE_DOUBT: f32 = 0.55;
+const LEAST_LONE_DOUBT: f32 = 0.35;
 /// A change must be expected to remove this many errors, since it may also spoil a right text.
-const LEAST_GAIN: f32 = 0.15;
+const LEAST_GAIN: f32 = 0.05;
+/// See [`trust`]. The certainties are the recogniser's, over a whole clip.
+const CLEAR_TRUST: f32 = 0.55;
+const HARD_TRUST: f32 = 0.8;
+const TEXT_ONLY_TRUST: f32 = 0.55;
+const CLEAR_CERTAINTY: f32 = 0.95;
+const HARD_CERTAINTY: f32 = 0.85;
 /// The most uncertain steps of a gap are also tried the other way round.
 const STEPS_FLIPPED: usize = 3;
 
@@ -40,6 +46,9 @@ pub struct Doubt {
     said: Vec<(String, f32)>,
 }
 
+/// A step's typed and heard word with the chance that each was said, and the chance of each side.
+type Choice<'a> = ([Option<(&'a Word, f32)>; 2], f32, f32);
+
 impl Doubt {
     fn new(steps: &[Step], comparison: &Comparison, verdict: &Verdict, context: &Context) -> Self {
         let choice = |step: &Step| {
@@ -57,14 +66,13 @@ impl Doubt {
         };
         let choices: Vec<_> = steps.iter().map(choice).collect();
         let mix = |flipped: Option<usize>| {
-            let word =
-                |(n, (words, typed, heard)): (usize, &([Option<(&Word, f32)>; 2], f32, f32))| {
-                    // Without a rival, a doubted word stays for its respellings to start from.
-                    let takes_heard =
-                        heard > typed && context.hearing.text().is_some() && !steps[n].is_match();
-                    words[usize::from(takes_heard != (flipped == Some(n)))]
-                        .map(|(word, _)| word.clone())
-                };
+            let word = |(n, (words, typed, heard)): (usize, &Choice)| {
+                // Without a rival, a doubted word stays for its respellings to start from.
+                let takes_heard =
+                    heard > typed && context.hearing.text().is_some() && !steps[n].is_match();
+                words[usize::from(takes_heard != (flipped == Some(n)))]
+                    .map(|(word, _)| word.clone())
+            };
             choices.iter().enumerate().filter_map(word).collect()
         };
         let uncertain = best(
@@ -139,12 +147,28 @@ pub fn gap(
     }
 }
 
+/// What spoiling right words counts for, beside mending wrong ones. Training shows much gold as if
+/// typed, so the scorer's own trust in the typist is too high, unless the audio is hard.
+fn trust(hearing: &Hearing) -> f32 {
+    let hardness = ((CLEAR_CERTAINTY - hearing.mean_certainty())
+        / (CLEAR_CERTAINTY - HARD_CERTAINTY))
+        .clamp(0.0, 1.0);
+    if hearing.text().is_some() {
+        CLEAR_TRUST + (HARD_TRUST - CLEAR_TRUST) * hardness
+    } else {
+        TEXT_ONLY_TRUST
+    }
+}
+
 /// The candidate with the fewest expected errors, if it is enough better than the typed words.
-fn choose<'a>(ranking: &'a Ranking, typed: &[Word]) -> Option<&'a [Word]> {
+fn choose<'a>(ranking: &'a Ranking, typed: &[Word], trust: f32) -> Option<&'a [Word]> {
     let likely = || ranking.iter().take_while(|(probability, _)| *probability > 0.005);
     let risk = |words: &[Word]| {
+        let weight = |truth: &[Word]| if same(truth, typed) { trust } else { 1.0 };
         likely()
-            .map(|(probability, truth)| probability * distance(words, &truth.words) as f32)
+            .map(|(probability, truth)| {
+                probability * weight(&truth.words) * distance(words, &truth.words) as f32
+            })
             .sum::<f32>()
     };
     let gains =
@@ -171,7 +195,7 @@ impl Copilot {
             ranking.retain(|(_, candidate)| {
                 terms.iter().all(|term| candidate.words.iter().any(|word| word.key == term.key))
             });
-            if let Some(words) = choose(&ranking, &gap.swapped) {
+            if let Some(words) = choose(&ranking, &gap.swapped, trust(context.hearing)) {
                 slots[steps.clone()]
                     .iter_mut()
                     .for_each(|slot| (slot.words, slot.is_anchor) = (Vec::new(), false));
@@ -246,7 +270,7 @@ fn rewrite(text: &str, comparison: &Comparison, corrected: &[Word], context: &Co
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Domain, Hearing, Settings};
+    use crate::{Domain, Settings};
     use transcript::spoken::spoken;
 
     fn rewritten(text: &str, said: &str) -> String {

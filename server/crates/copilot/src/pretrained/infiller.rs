@@ -14,8 +14,9 @@ use crate::lexicon::{Word, best};
 /// Words of context on each side. More costs time and hardly changes the answer.
 const CONTEXT_WORDS: usize = 9;
 const LIKELIEST_WORDS: usize = 3;
-/// Words that resemble the swapped one are taken from this many of the likeliest.
-const WORDS_COMPARED: usize = 150;
+/// Words that resemble a typed or heard version are taken from this many of the likeliest.
+const WORDS_COMPARED: usize = 300;
+const RESEMBLING_WORDS: usize = 3;
 const LONGEST_GENERATED: usize = 3;
 /// The log probability of a piece that the model is not asked about.
 const UNSCORED_PIECE: f32 = -6.0;
@@ -38,8 +39,8 @@ pub struct Infiller {
     /// Scores only the pieces of lower-case English, which is all that spoken words need.
     head: Linear,
     columns: HashMap<u32, usize>,
-    /// The pieces that are whole words.
-    words: Vec<(u32, Word)>,
+    /// The pieces that are whole words, by their columns.
+    words: Vec<(usize, Word)>,
     start: [u32; 2],
     end: u32,
 }
@@ -63,34 +64,40 @@ impl Decoding<'_> {
         Ok(())
     }
 
-    /// The log probability of each piece after `path`, if the tree has grown that far.
-    fn after(&self, path: &[u32]) -> impl Fn(u32) -> f32 {
+    /// The head's row after `path`, or nothing if the tree has not grown that far.
+    fn row(&self, path: &[u32]) -> &[f32] {
         let node = self
             .tree
             .paths
             .iter()
             .position(|known| known.get(self.infiller.start.len()..) == Some(path));
-        move |piece| {
-            node.zip(self.infiller.columns.get(&piece))
-                .map_or(UNSCORED_PIECE, |(node, &column)| self.next[node][column])
-        }
+        node.map_or(&[], |node| &self.next[node])
+    }
+
+    fn after(&self, path: &[u32], piece: u32) -> f32 {
+        self.infiller
+            .columns
+            .get(&piece)
+            .and_then(|&column| self.row(path).get(column))
+            .copied()
+            .unwrap_or(UNSCORED_PIECE)
     }
 
     fn score(&self, path: &[u32], decoder: Decoder) -> f32 {
         let closes = if decoder == Decoder::SeveralWords {
-            self.after(path)(self.infiller.end)
+            self.after(path, self.infiller.end)
         } else {
             0.0
         };
         let opens =
             if path.is_empty() && decoder == Decoder::OneWord { UNSCORED_PIECE } else { 0.0 };
-        (0..path.len()).map(|n| self.after(&path[..n])(path[n])).sum::<f32>() + closes + opens
+        (0..path.len()).map(|n| self.after(&path[..n], path[n])).sum::<f32>() + closes + opens
     }
 
     fn likeliest_words(&self, path: &[u32], most: usize) -> Vec<(f32, &Word)> {
-        let after = self.after(path);
+        let row = self.row(path);
         let mut words: Vec<(f32, &Word)> =
-            self.infiller.words.iter().map(|(piece, word)| (after(*piece), word)).collect();
+            self.infiller.words.iter().map(|(column, word)| (row[*column], word)).collect();
         words.select_nth_unstable_by(most, |a, b| b.0.total_cmp(&a.0));
         best(words[..most].iter().map(|&scored| (scored.0, scored)), most)
     }
@@ -116,8 +123,8 @@ impl Infiller {
         // T5 ties its head to its embeddings, and scales the hidden state down to match.
         let mut head = rows(&model.embeddings, WIDTH, kept.iter().map(|(id, _)| *id));
         head.iter_mut().for_each(|weight| *weight /= (WIDTH as f32).sqrt());
-        let words = kept.iter().filter_map(|(id, piece)| {
-            Some((*id, Word::new(&piece.strip_prefix('▁')?.to_lowercase())))
+        let words = kept.iter().enumerate().filter_map(|(column, (_, piece))| {
+            Some((column, Word::new(&piece.strip_prefix('▁')?.to_lowercase())))
         });
         Ok(Self {
             head: Linear::quantized(&head, vec![0.0; kept.len()]),
@@ -150,7 +157,7 @@ impl Infiller {
     pub fn consult(
         &self,
         [before, after]: [&[Word]; 2],
-        swapped: &[Word],
+        versions: &[&[Word]],
         candidates: &mut Vec<Vec<Word>>,
         decoder: Decoder,
     ) -> Result<Vec<f32>> {
@@ -163,12 +170,17 @@ impl Infiller {
         decoding.grow(&[Vec::new()])?;
 
         let likeliest = decoding.likeliest_words(&[], WORDS_COMPARED);
-        let swapped = Word::joined(swapped);
-        let alike = likeliest
+        let resembling = |version: &&[Word]| {
+            let whole = Word::joined(version);
+            let merit = |&(score, word): &(f32, _)| {
+                (score + 6.0 * whole.likeness(word).iter().sum::<f32>(), word)
+            };
+            best(likeliest.iter().map(merit), RESEMBLING_WORDS)
+        };
+        let proposed = likeliest[..LIKELIEST_WORDS]
             .iter()
-            .map(|&(score, word)| (score + 6.0 * swapped.likeness(word).iter().sum::<f32>(), word));
-        let proposed =
-            likeliest[..LIKELIEST_WORDS].iter().map(|&(_, word)| word).chain(best(alike, 2));
+            .map(|&(_, word)| word)
+            .chain(versions.iter().flat_map(resembling));
         let mut phrase = vec![likeliest[0].1.clone()];
         let offer = |candidates: &mut Vec<Vec<Word>>, words: Vec<Word>| {
             if !candidates.iter().any(|known| crate::lexicon::same(known, &words)) {
@@ -180,11 +192,12 @@ impl Infiller {
         let paths = |candidates: &[Vec<Word>]| {
             candidates.iter().map(|words| self.path(words)).collect::<Result<Vec<_>>>()
         };
-        while decoder == Decoder::SeveralWords {
+        let steps = if decoder == Decoder::SeveralWords { LONGEST_GENERATED } else { 0 };
+        for _ in 0..steps {
             decoding.grow(&paths(candidates)?)?;
             let path = self.path(&phrase)?;
             let (score, next) = decoding.likeliest_words(&path, 1)[0];
-            if phrase.len() == LONGEST_GENERATED || score < decoding.after(&path)(self.end) {
+            if phrase.len() == LONGEST_GENERATED || score < decoding.after(&path, self.end) {
                 break;
             }
             phrase.push(next.clone());

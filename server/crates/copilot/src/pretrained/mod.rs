@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use tokenizers::Tokenizer;
 
+use crate::lexicon::Word;
 pub use encoder::{Encoder, WIDTH};
 pub use infiller::{Decoder, Infiller};
 
@@ -23,6 +24,26 @@ impl Pretrained {
         let models = || rayon::join(|| Encoder::load(encoder), || Infiller::load(infiller));
         let ((encoder, infiller), ()) = rayon::join(models, crate::lexicon::load);
         Ok(Self { encoder: encoder?, infiller: infiller? })
+    }
+
+    /// The encoder's vector for each word of a text.
+    pub fn word_vectors(&self, text: &str) -> Result<Vec<Vec<f32>>> {
+        let vectors = self.encoder.encode(&Word::said_in(text))?;
+        Ok(vectors
+            .chunks(WIDTH)
+            .map(|vector| vector.iter().map(|&value| f32::from(value) / Encoder::STEPS).collect())
+            .collect())
+    }
+
+    /// The text model's log probability of `candidate` between two texts.
+    pub fn infill_score(&self, context: [&str; 2], candidate: &str) -> Result<f32> {
+        let [before, after] = context.map(Word::said_in);
+        Ok(self.infiller.consult(
+            [&before, &after],
+            &[],
+            &mut vec![Word::said_in(candidate)],
+            Decoder::SeveralWords,
+        )?[0])
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns clips into lessons, in every setting that the models serve, and trains Trans-Checker on them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,7 +11,6 @@ use recognizer::Evidence;
 use recognizer::nn::matrix;
 use transcript::align::align_similar;
 use transcript::label::{Label, labels};
-use transcript::spoken::speech;
 
 use super::optimize::{self, Run, Task};
 use super::{Clip, Observer};
@@ -23,7 +22,10 @@ use crate::network::Parameters;
 use crate::{Context, Copilot, Domain, Hearing, Settings};
 
 /// How often an epoch shows the gold as if typed, for each transcription of the clip.
-const GOLD_WEIGHT: f32 = 0.22;
+const GOLD_WEIGHT: f32 = 0.25;
+/// Of one clip in one setting, in an epoch. All its texts share the recogniser's errors, which the
+/// network would otherwise learn by heart.
+const MOST_SHOWINGS: f32 = 6.0;
 const UNFINISHED_SHARE: f32 = 0.12;
 const IMPORTED_TEXT_SHARE: f32 = 0.08;
 const DOMAIN_SHARE: f32 = 0.25;
@@ -94,6 +96,18 @@ pub fn lessons<'a>(
         .collect())
 }
 
+/// Each distinct text, the gold too, with how often an epoch shows it.
+fn weighted_texts(clip: &Clip) -> Vec<(&str, f32)> {
+    let count = clip.transcriptions.len() as f32;
+    let scale = (MOST_SHOWINGS / (count * (1.0 + GOLD_WEIGHT))).min(1.0);
+    let typed = clip.transcriptions.iter().map(|text| (text, scale));
+    let mut distinct: BTreeMap<Vec<String>, (&str, f32)> = BTreeMap::new();
+    for (text, weight) in typed.chain([(&clip.gold, GOLD_WEIGHT * count * scale)]) {
+        distinct.entry(transcript::token::words(text)).or_insert((text, 0.0)).1 += weight;
+    }
+    distinct.into_values().collect()
+}
+
 fn clip_lessons<'a>(
     copilot: &Copilot,
     clip: &Clip,
@@ -107,16 +121,12 @@ fn clip_lessons<'a>(
         settings.push((Arc::new(hearing.without_acoustics()), IMPORTED_TEXT_SHARE));
         settings.push((Arc::new(hearing), 1.0));
     }
-    let mut texts: Vec<(&str, f32)> =
-        clip.transcriptions.iter().map(|text| (text.as_str(), 1.0)).collect();
-    texts.push((&clip.gold, GOLD_WEIGHT * texts.len() as f32));
+    let texts = weighted_texts(clip);
 
     let mut encoded: HashMap<Vec<String>, Arc<[i8]>> = HashMap::new();
     let mut lessons = Vec::new();
     for (hearing, share) in &settings {
-        let gold: Arc<[Word]> =
-            Word::all(speech(&clip.gold, &hearing.spoken).words.iter().map(|word| &word.text))
-                .into();
+        let gold: Arc<[Word]> = hearing.read(&clip.gold).into();
         let heard_labels = labels(&align_similar(&hearing.words, &gold, &Default::default()));
         for &(text, weight) in &texts {
             let whole = Comparison::new(text, hearing, false);
@@ -188,7 +198,6 @@ impl<'a> Task for Checker<'a> {
     const NETWORK: &'static str = "checker";
     const SHARD_SIZE: usize = 24;
     const RATE: f64 = 2e-3;
-    const WEIGHT_DECAY: f64 = 0.05;
 
     fn size(example: &Example) -> usize {
         example.positions.len()
@@ -210,7 +219,8 @@ impl<'a> Task for Checker<'a> {
                 HIDDEN_MEANING
             }),
         };
-        let logits = network::logits(parameters, &examples.iter().map(window).collect::<Vec<_>>())?;
+        let windows: Vec<Window> = examples.iter().map(window).collect();
+        let logits = network::logits(parameters, &windows, noise.as_mut())?;
         let (labels, longest) = (Label::ALL.len(), logits.dim(0)? / examples.len());
         let mut wanted = vec![0.0; logits.elem_count()];
         for (n, example) in examples.iter().enumerate() {
@@ -243,7 +253,9 @@ pub fn train(
     let (examples, held_back) = (examples(lessons), examples(held_back));
     let weighted: Vec<_> =
         examples.iter().map(|example| (example.lesson.weight, example)).collect();
-    let held_back: Vec<_> = held_back.iter().collect();
+    let held_back: Vec<_> =
+        held_back.iter().map(|example| (example.lesson.weight, example)).collect();
+    let held_back = optimize::draw(&held_back, &mut Rng::with_seed(run.plan.seed));
     run.fit::<Checker>(
         "training Trans-Checker",
         &mut copilot.parameters,

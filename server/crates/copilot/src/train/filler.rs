@@ -20,15 +20,20 @@ use crate::network::Parameters;
 use crate::{Copilot, Decoder};
 
 /// Of the places where a typist erred: how many become a gap, with audio and without.
-const ASKED_SHARE: [f32; 2] = [0.4, 0.1];
+const ASKED_SHARE: [f32; 2] = [0.35, 0.06];
 /// People also swap words that were right, and put gaps where nothing was said.
-const NEEDLESS_GAP_SHARE: f32 = 0.03;
+const NEEDLESS_GAP_SHARE: f32 = 0.015;
 const UNTOLD_SWAP_SHARE: f32 = 0.1;
 /// Gaps that leave the checker in no doubt teach little, so only some are kept.
-const CERTAIN_DOUBT: f32 = 0.98;
-const CERTAIN_SHARE: f32 = 0.3;
-const EPOCHS: [usize; 2] = [1, 4];
-const HIDDEN_PHONEMES: f32 = 0.1;
+const CERTAIN_DOUBT: f32 = 0.97;
+const CERTAIN_SHARE: f32 = 0.2;
+/// Text alone opens many gaps, and few of them can be mended.
+const TEXT_ONLY_SHARE: f32 = 0.7;
+/// One wrong word for another is no gain. Always teaching so would make the scorer too timid.
+const TYPED_WINS_TIES: f32 = 0.3;
+const GATHERED_WEIGHT: f32 = 1.3;
+const EPOCHS: [usize; 2] = [1, 5];
+const HIDDEN_PHONEMES: f32 = 0.6;
 
 struct Problem<'a> {
     lesson: &'a Lesson<'a>,
@@ -36,6 +41,7 @@ struct Problem<'a> {
     truth: Vec<Word>,
     candidates: Vec<Candidate>,
     weight: f32,
+    typed_wins_ties: bool,
 }
 
 struct Example {
@@ -51,11 +57,17 @@ impl Problem<'_> {
             candidates.iter().map(|candidate| distance(&candidate.words, &self.truth)).collect();
         let fewest = *errors.iter().min()?;
         let is_unattended = self.gap.doubt.is_some();
-        // Unattended, one wrong word for another is no gain, and the typed words should stand.
-        let stands = is_unattended && distance(&self.gap.swapped, &self.truth) == fewest;
-        let is_best = |(candidate, errors): (&Candidate, &usize)| {
-            if stands { same(&candidate.words, &self.gap.swapped) } else { *errors == fewest }
-        };
+        // Where nothing beats the typed words, as good is only what is as long: deleting a wrong
+        // word leaves the error count as it was, but is no repair.
+        let is_tie = is_unattended && distance(&self.gap.swapped, &self.truth) == fewest;
+        let is_best =
+            |(candidate, errors): (&Candidate, &usize)| match (is_tie, self.typed_wins_ties) {
+                (true, true) => same(&candidate.words, &self.gap.swapped),
+                (true, false) => {
+                    *errors == fewest && candidate.words.len() == self.gap.swapped.len()
+                }
+                (false, _) => *errors == fewest,
+            };
         (is_unattended || fewest == 0).then(|| Example {
             input: Input::new(&self.gap, candidates, decoder, &self.lesson.context()),
             best: candidates.iter().zip(&errors).map(is_best).collect(),
@@ -94,8 +106,16 @@ fn problems<'a>(
     let comparison = Comparison::new(&lesson.text, &lesson.hearing, false);
     let words = &comparison.words;
     let mut found = Vec::new();
+    let typed_wins_ties = rng.f32() < TYPED_WINS_TIES;
     let mut pose = |gap: Gap, truth, weight| {
-        found.push(Problem { lesson, candidates: gather(&gap, &context), gap, truth, weight })
+        found.push(Problem {
+            lesson,
+            candidates: gather(&gap, &context),
+            gap,
+            truth,
+            weight,
+            typed_wins_ties,
+        })
     };
 
     let verdict = copilot.judge_input(&lesson.input, &comparison, &context)?;
@@ -103,12 +123,18 @@ fn problems<'a>(
     let similar = transcript::align::align_similar(words, &lesson.gold, &Default::default());
     let places = consecutive(slots.iter().map(|slot| slot.words.len()));
     for (steps, doubt) in unattended::doubts(&comparison, &verdict, &context) {
-        if doubt.probability < CERTAIN_DOUBT || rng.f32() < CERTAIN_SHARE {
+        let share = match lesson.hearing.text() {
+            None => TEXT_ONLY_SHARE,
+            Some(_) if doubt.probability > CERTAIN_DOUBT => CERTAIN_SHARE,
+            Some(_) => 1.0,
+        };
+        // Gathering is slow, so a gap of little weight is seldom gathered, and then counts in full.
+        if rng.f32() < share * (GATHERED_WEIGHT * lesson.weight).min(1.0) {
             let typed = places[steps.start].start..places[steps.end - 1].end;
             pose(
                 unattended::gap(&slots, steps, doubt, &comparison, &context),
                 truth(&similar, typed, &lesson.gold),
-                lesson.weight,
+                (GATHERED_WEIGHT * lesson.weight).max(1.0),
             );
         }
     }
@@ -147,7 +173,6 @@ impl Task for Scorer {
     const NETWORK: &'static str = "filler";
     const SHARD_SIZE: usize = 32;
     const RATE: f64 = 3e-3;
-    const WEIGHT_DECAY: f64 = 0.05;
 
     fn size(_: &Example) -> usize {
         0
@@ -164,7 +189,7 @@ impl Task for Scorer {
                 (&example.input, noise.as_mut().is_none_or(|rng| rng.f32() >= HIDDEN_PHONEMES))
             })
             .collect();
-        let scores = scorer::scores(parameters, &inputs)?;
+        let scores = scorer::scores(parameters, &inputs, noise.as_mut())?;
         let widest = examples.iter().map(|example| example.input.len()).max().unwrap_or(1);
         let (mut order, mut padding, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
         for (example, rows) in
@@ -207,7 +232,8 @@ pub fn train(
     }
     let fit = |stage, copilot: &mut Copilot, sets: &[(Vec<Problem>, Vec<Example>)], epochs| {
         let weighted: Vec<_> = sets[0].1.iter().map(|example| (example.weight, example)).collect();
-        let held_back: Vec<_> = sets[1].1.iter().collect();
+        let held_back: Vec<_> = sets[1].1.iter().map(|example| (example.weight, example)).collect();
+        let held_back = optimize::draw(&held_back, &mut Rng::with_seed(run.plan.seed));
         run.fit::<Scorer>(stage, &mut copilot.parameters, &weighted, &held_back, epochs)?;
         optimize::calibrate::<Scorer>(&mut copilot.parameters, &held_back)
     };

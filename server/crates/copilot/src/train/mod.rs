@@ -10,7 +10,6 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use recognizer::Posteriors;
 
-use crate::network::Parameters;
 use crate::{Copilot, Pretrained};
 
 pub struct Clip {
@@ -35,7 +34,7 @@ pub struct Plan {
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { seed: 1, epochs: 3, text_model_gaps: 16_000, start: None, checkpoints: None }
+        Self { seed: 1, epochs: 4, text_model_gaps: 12_000, start: None, checkpoints: None }
     }
 }
 
@@ -82,10 +81,8 @@ pub fn train(
         "training needs clips with both gold and a transcription"
     );
     let mut rng = fastrand::Rng::with_seed(plan.seed);
-    let random = Parameters::random(&crate::shapes(), &mut rng)?;
-    let parameters = plan.start.as_ref().map_or(random, |start| start.parameters.clone());
-    let mut copilot =
-        Copilot { pretrained: pretrained.clone(), parameters, version: String::new() };
+    let untrained = Copilot::untrained(pretrained.clone(), &mut rng)?;
+    let mut copilot = plan.start.clone().unwrap_or(untrained);
     let domains = checker::Domains::new(clips);
     let lessons = checker::lessons(&copilot, clips, &domains, &mut rng, observer)?;
     let held_back = checker::lessons(&copilot, held_back, &domains, &mut rng, observer)?;

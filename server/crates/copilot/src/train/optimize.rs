@@ -14,6 +14,7 @@ use crate::network::Parameters;
 
 /// Each batch is split this many ways, on any machine, so that a seed always gives the same weights.
 const SHARDS: usize = 2;
+const WEIGHT_DECAY: f64 = 0.3;
 const WARM_UP: f64 = 0.03;
 /// Going on from trained weights takes smaller steps, so that little is forgotten.
 const FINE_TUNING_RATE: f64 = 0.1;
@@ -24,7 +25,6 @@ pub trait Task: Sync {
     const NETWORK: &str;
     const SHARD_SIZE: usize;
     const RATE: f64;
-    const WEIGHT_DECAY: f64;
 
     /// Examples of like size share a batch, which saves padding.
     fn size(example: &Self::Example) -> usize;
@@ -91,7 +91,7 @@ impl<'a> Run<'a> {
         }
         let rate = T::RATE * if self.plan.start.is_some() { FINE_TUNING_RATE } else { 1.0 };
         let settings =
-            ParamsAdamW { beta2: 0.99, weight_decay: T::WEIGHT_DECAY, ..Default::default() };
+            ParamsAdamW { beta2: 0.99, weight_decay: WEIGHT_DECAY, ..Default::default() };
         let mut optimizer = AdamW::new(variables.clone(), settings)?;
 
         for epoch in first..epochs {
@@ -166,14 +166,19 @@ pub fn map<In: Sync, Out: Send>(
     items.par_iter().enumerate().with_max_len(8).map(one).collect()
 }
 
+/// Each example as many times as its weight says, on average.
+pub fn draw<'a, Example>(examples: &[(f32, &'a Example)], rng: &mut Rng) -> Vec<&'a Example> {
+    examples
+        .iter()
+        .flat_map(|&(weight, example)| std::iter::repeat_n(example, (weight + rng.f32()) as usize))
+        .collect()
+}
+
 fn batches<'a, T: Task>(
     examples: &[(f32, &'a T::Example)],
     rng: &mut Rng,
 ) -> Vec<Vec<&'a T::Example>> {
-    let copies = |&(weight, example): &(f32, &'a T::Example)| {
-        std::iter::repeat_n(example, (weight + rng.f32()) as usize)
-    };
-    let mut drawn: Vec<&T::Example> = examples.iter().flat_map(copies).collect();
+    let mut drawn = draw(examples, rng);
     rng.shuffle(&mut drawn);
     drawn.sort_by_key(|example| T::size(example));
     let mut batches: Vec<_> = drawn.chunks(SHARDS * T::SHARD_SIZE).map(<[_]>::to_vec).collect();

@@ -63,7 +63,7 @@ impl Typist {
         self.edit(span, text, source)
     }
 
-    fn is_shown(self, marks: &[(&str, Label)]) -> Self {
+    fn gets_marks(self, marks: &[(&str, Label)]) -> Self {
         let highlight = |&(part, label): &(&str, Label)| {
             let span = self.find(part);
             Highlight {
@@ -77,16 +77,16 @@ impl Typist {
     }
 
     fn sees(self, marks: &[(&str, Label)]) -> Self {
-        self.is_shown(marks).wait(1000)
+        self.gets_marks(marks).wait(1000)
     }
 
-    fn is_offered(self, first: &str) -> Self {
+    fn gets_offer(self, first: &str) -> Self {
         let start = code_points(&self.text, self.find("?").start);
         self.log(Action::Offer { start, candidates: vec![first.into(), "other".into()] })
     }
 
     fn accepts(self, first: &str) -> Self {
-        self.is_offered(first).picks("?", first, Source::Fill)
+        self.gets_offer(first).picks("?", first, Source::Fill)
     }
 
     #[track_caller]
@@ -134,7 +134,7 @@ fn a_slip_mended_before_any_highlight_is_raw() {
 
 #[test]
 fn the_filler_stage_holds_the_first_choice_accepted_or_not() {
-    let offered = || types("call ?").is_offered("kris");
+    let offered = || types("call ?").gets_offer("kris");
     offered()
         .backspaces(1)
         .types("chris")
@@ -144,7 +144,7 @@ fn the_filler_stage_holds_the_first_choice_accepted_or_not() {
         .gives(Mode::Live, ["call", "call", "call kris", "call other"]);
     offered().backspaces(2).gives(Mode::Live, ["call", "call", "call kris", "call"]);
     offered()
-        .is_offered("chris")
+        .gets_offer("chris")
         .backspaces(2)
         .gives(Mode::Live, ["call", "call", "call chris", "call"]);
 }
@@ -152,11 +152,11 @@ fn the_filler_stage_holds_the_first_choice_accepted_or_not() {
 #[test]
 fn a_gap_made_punctuation_is_no_gap() {
     types("ready ?")
-        .is_offered("now")
+        .gets_offer("now")
         .after("ready ")
         .backspaces(1)
         .gives(Mode::Live, ["ready?"; 4]);
-    types("ready ?").is_offered("now").backspaces(2).types("?").gives(Mode::Live, ["ready?"; 4]);
+    types("ready ?").gets_offer("now").backspaces(2).types("?").gives(Mode::Live, ["ready?"; 4]);
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn words_added_after_the_reminder_are_assisted() {
 #[test]
 fn a_highlight_counts_after_half_a_second() {
     let shown = |wait| {
-        types("coll me").is_shown(&[("coll", Label::S)]).wait(wait).picks("o", "a", Source::Typed)
+        types("coll me").gets_marks(&[("coll", Label::S)]).wait(wait).picks("o", "a", Source::Typed)
     };
     shown(399).gives(Mode::Live, ["call me"; 4]);
     shown(400).gives(Mode::Live, ["coll me", "call me", "call me", "call me"]);
@@ -177,7 +177,7 @@ fn a_highlight_counts_after_half_a_second() {
 #[test]
 fn a_highlight_that_is_sent_again_stays_noticed() {
     let typist =
-        types("coll me").sees(&[("coll", Label::S)]).types(" up").is_shown(&[("coll", Label::S)]);
+        types("coll me").sees(&[("coll", Label::S)]).types(" up").gets_marks(&[("coll", Label::S)]);
     typist
         .picks("o", "a", Source::Typed)
         .gives(Mode::Live, ["coll me up", "call me up", "call me up", "call me up"]);
@@ -185,7 +185,7 @@ fn a_highlight_that_is_sent_again_stays_noticed() {
 
 #[test]
 fn a_suggestion_is_assisted_at_once() {
-    let typist = types("coll me").is_shown(&[("coll", Label::S)]).picks(
+    let typist = types("coll me").gets_marks(&[("coll", Label::S)]).picks(
         "coll",
         "do call",
         Source::Suggestion,
@@ -215,7 +215,7 @@ fn typing_on_after_a_repair_is_raw() {
     );
     let typist = types("call kriss ").sees(&[("kriss", Label::S)]).types("at home");
     typist.gives(Mode::Live, ["call kriss at home"; 4]);
-    let typist = types("call ?").is_offered("kris").backspaces(1).types("chris at home");
+    let typist = types("call ?").gets_offer("kris").backspaces(1).types("chris at home");
     typist.gives(
         Mode::Live,
         ["call at home", "call at home", "call kris at home", "call chris at home"],

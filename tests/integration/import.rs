@@ -1,0 +1,103 @@
+//! Importing by command, while the server runs.
+
+use reqwest::{Method, StatusCode, header};
+use serde_json::json;
+
+use crate::support::{Server, Workspace, demo_clip, failed, fixture, succeeded, typing};
+
+#[tokio::test]
+async fn rows_slice_one_file_and_gold_can_come_later() {
+    let server = Server::without_models().await;
+    let call = fixture("audio/call.ogg");
+    let rows = |gold: Option<&str>| {
+        [
+            json!({ "audio_filepath": call, "channel": 0, "duration": 1.5, "gold": gold, "locale": "ελληνικά" }),
+            json!({ "audio_filepath": call, "channel": 1, "offset": 1.0, "duration": 0.5 }),
+        ]
+    };
+    let lead = server.lead_of(&rows(None)).await;
+    lead.call(&format!("{}/submit", lead.next_pass().await), &typing("Stop the muse.")).await;
+
+    let second = lead.next_pass().await;
+    let heard = lead.get(&format!("{second}/audio")).await.bytes().await.unwrap();
+    let span = audio::Span { offset: 1.0, duration: Some(0.5), channel: Some(1) };
+    assert_eq!(
+        heard,
+        audio::wav(
+            &audio::Recording::decode(std::fs::File::open(&call).unwrap())
+                .unwrap()
+                .clip(span)
+                .unwrap()
+        )
+    );
+    let part = lead
+        .request(Method::GET, &format!("{second}/audio"))
+        .header(header::RANGE, "bytes=100-")
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(
+        (part.status(), part.bytes().await.unwrap()),
+        (StatusCode::PARTIAL_CONTENT, heard.slice(100..))
+    );
+    lead.call(&format!("{second}/submit"), &typing("six")).await;
+
+    assert!(!lead.page("/projects/1/dashboard").await.contains("33.33%"));
+    assert_eq!(
+        server.workspace.import("WORK", &rows(Some("stop the music"))).trim(),
+        "Imported 0 clips; 1 got new gold; 1 already there."
+    );
+    assert!(lead.page("/projects/1/dashboard").await.contains("33.33%"));
+    let exported = server.workspace.export("work");
+    assert_eq!(
+        (&exported[0]["metadata"], &exported[0]["wer"]["final"]),
+        (&json!({ "locale": "ελληνικά" }), &json!(1.0 / 3.0))
+    );
+    assert_eq!(
+        [&exported[1]["offset"], &exported[1]["duration"], &exported[1]["channel"]],
+        [&json!(1.0), &json!(0.5), &json!(1)]
+    );
+}
+
+#[test]
+fn a_folder_imports_and_bad_rows_are_named() {
+    let workspace = Workspace::new();
+    std::fs::create_dir_all(workspace.path("audio/inner")).unwrap();
+    std::fs::copy(demo_clip(1), workspace.path("audio/inner/ONE.OPUS")).unwrap();
+    for passed_over in ["audio/notes.txt", "audio/._ONE.opus"] {
+        std::fs::write(workspace.path(passed_over), "no audio").unwrap();
+    }
+    assert_eq!(
+        succeeded(workspace.run(&["import", "audio", "--project", "p"])).trim(),
+        "Imported 1 clip."
+    );
+
+    let rows = [
+        json!({ "audio_filepath": "gone.wav" }),
+        json!({ "audio_filepath": "audio/notes.txt" }),
+        json!({ "audio_filepath": demo_clip(2), "gold": "a\0b" }),
+        json!({ "audio_filepath": demo_clip(2), "offset": 99 }),
+        json!({ "audio_filepath": demo_clip(2), "id": "inner/ONE.OPUS" }),
+        json!({ "audio_filepath": demo_clip(2) }),
+    ];
+    workspace.write("mixed.jsonl", &rows);
+    let report = failed(workspace.run(&["import", "mixed.jsonl", "--project", "p"]));
+    assert!(report.contains("Imported 1 clip; 5 not imported."), "{report}");
+    for (line, cause) in
+        (1..).zip(["cannot read", "not audio", "NUL", "outside the recording", "with other audio"])
+    {
+        assert!(
+            report
+                .lines()
+                .any(|text| text.starts_with(&format!("line {line}")) && text.contains(cause)),
+            "{report}"
+        );
+    }
+
+    workspace.write("bad.jsonl", &rows[..2]);
+    failed(workspace.run(&["import", "bad.jsonl", "--project", "never"]));
+    assert!(
+        failed(workspace.run(&["export", "--project", "never"]))
+            .contains("there is no project named \"never\"")
+    );
+}
