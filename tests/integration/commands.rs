@@ -17,17 +17,23 @@ fn flagged(text: &str, answer: &Value) -> Vec<String> {
 #[test]
 fn right_texts_are_left_alone_in_any_style() {
     let rows = [
+        row(19, "Um, tell Nadia that, uh, the meeting has moved."),
+        row(19, "um tell nadia that er the meeting has moved [noise]"),
         row(16, "Mr. Lee paid $25 today, OK?"),
         row(16, "mister lee paid twenty five dollars today okay"),
         row(16, "MISTER LEE  paid 25 dollars today -- okay"),
         row(5, "The train to Boston leaves at 9:15."),
-        row(19, "Um, tell Nadia that, uh, the meeting has moved."),
-        row(19, "Tell Nadia that the meeting has moved [noise]"),
         row(20, "Stop the music!"),
         row(21, "How long does it take to drive from Denver to Santa Fe?"),
         row(15, "Open the [unclear] window and start the dishwasher."),
     ];
-    for (row, answer) in rows.iter().zip(Workspace::new().answers(&["correct"], &rows)) {
+    // The recogniser mishears both names: one is in the glossary, and the other is still not changed.
+    let (workspace, name) = (Workspace::new(), "Send the revised schedule to Priya and Daniel.");
+    std::fs::write(workspace.path("glossary.txt"), "Nadia").unwrap();
+    let with_glossary = workspace.answers(&["correct", "--glossary", "glossary.txt"], &rows[..2]);
+    let answers = workspace.answers(&["correct"], &[&rows[2..], &[row(12, name)]].concat());
+    assert_eq!(answers[answers.len() - 1]["corrected"], name);
+    for (row, answer) in rows.iter().zip([with_glossary, answers].concat()) {
         assert_eq!(
             (&answer["id"], &answer["corrected"], &answer["flags"]),
             (&row["id"], &row["text"], &json!([])),

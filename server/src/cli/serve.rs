@@ -32,7 +32,8 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,htec=info".into());
+    let filter = EnvFilter::try_from_default_env()
+        .unwrap_or_else(|_| "warn,htec=info,symphonia=error".into());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_ansi(std::io::stderr().is_terminal())

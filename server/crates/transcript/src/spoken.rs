@@ -14,7 +14,6 @@ const READINGS: &[(&str, &[&str])] = &[
     ("+", &["plus"]),
     ("@", &["at"]),
     ("°", &["degrees", "degree"]),
-    ("alright", &["alright", "all right"]),
     ("ave", &["avenue", "ave"]),
     ("capt", &["captain"]),
     ("cm", &["centimeters", "centimeter"]),
@@ -60,6 +59,7 @@ const SPELLINGS: &str = "ardour:ardor armour:armor behaviour:behavior candour:ca
 /// Style guides disagree on these, and so do recognisers, so they are never compared.
 const HESITATIONS: &[&str] =
     &["er", "erm", "hm", "hmm", "mhm", "mm", "mmm", "uh", "uhh", "uhm", "um", "umm"];
+const HESITATION_TWINS: &[&str] = &["a", "ah", "eh", "huh", "oh"];
 
 /// A word as said. Several may share the span of one written form, such as "$25".
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -163,7 +163,19 @@ fn readings(tokens: &[Token], heard: &[Spoken]) -> (usize, Vec<String>) {
             return (second + 1, vec![joined]);
         }
         let is_cut_off = is(1, "-") && touches(1) && !touches(2) && !is_number(&first);
-        if is_cut_off && !was_heard(&first) || HESITATIONS.contains(&&*first) {
+        if HESITATIONS.contains(&&*first) {
+            // The recogniser may have written it as a word that sounds like it.
+            let next = (1..3).find_map(word);
+            let is_here = |n: &usize| {
+                HESITATION_TWINS.contains(&&*heard[*n].key)
+                    && heard.get(n + 1).map(|word| &word.text) == next.as_ref()
+            };
+            return (
+                1,
+                (0..heard.len()).find(is_here).map(|n| heard[n].text.clone()).into_iter().collect(),
+            );
+        }
+        if is_cut_off && !was_heard(&first) {
             return (1, Vec::new());
         }
         // "p.m." and "U.S.A." may be heard as one word.
@@ -240,6 +252,7 @@ mod tests {
             ("Um, the FBI's, uh, colour TV [noise]", "the fbi's color t v"),
             ("Room 204 on May 5, 2019", "room two oh four on may fifth twenty nineteen"),
             ("It rose 15% to $2 million", "it rose fifteen per cent to two million dollars"),
+            ("Um, say that, uh, it moved", "um say that ah it moved"),
             ("I tr- tried the e-mail", "i tried the email"),
         ] {
             assert_eq!(keys(written, said), keys(said, ""), "{written}");

@@ -53,6 +53,11 @@ impl Copilot {
         // Few training gaps had the text model, so the first opinion keeps a share.
         for (probability, candidate) in &mut second {
             let first = ranking.iter().find(|(_, known)| same(&known.words, &candidate.words));
+            // With nothing heard or swapped, only "nothing" was on the table, and not on its merits.
+            if first.is_some() && ranking.len() == 1 && context.hearing.text().is_none() {
+                *probability = 0.0;
+                continue;
+            }
             *probability +=
                 FIRST_OPINION_SHARE * (first.map_or(0.0, |(first, _)| *first) - *probability);
         }
@@ -132,7 +137,8 @@ impl Copilot {
 }
 
 pub fn needs_text_model(ranking: &Ranking) -> bool {
-    ranking[0].0 < SURE_ENOUGH
+    // A lone candidate is sure only for want of rivals.
+    (ranking[0].0 < SURE_ENOUGH || ranking.len() == 1)
         && ranking
             .iter()
             .take(SHORTLIST)

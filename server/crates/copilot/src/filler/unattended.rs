@@ -17,9 +17,9 @@ use transcript::label::Label;
 /// Where typist and recogniser differ, the typist is believed without more ado below this doubt.
 const LEAST_DOUBT: f32 = 0.06;
 /// With no second version to point at a place, a word has to be this doubtful.
-const LEAST_LONE_DOUBT: f32 = 0.35;
+const LEAST_LONE_DOUBT: f32 = 0.25;
 /// A change must be expected to remove this many errors, since it may also spoil a right text.
-const LEAST_GAIN: f32 = 0.05;
+const LEAST_GAIN: f32 = 0.03;
 /// See [`trust`]. The certainties are the recogniser's, over a whole clip.
 const CLEAR_TRUST: f32 = 0.55;
 const HARD_TRUST: f32 = 0.8;

@@ -327,8 +327,8 @@ fn swap(old: &[Cell]) -> Cell {
         now: "?".into(),
         raw: joined(|cell| &cell.raw),
         checker: joined(|cell| &cell.checker),
-        filler: joined(|cell| &cell.checker),
-        role: Role::Gap { swapped, offered: false },
+        filler: joined(|cell| if cell.was_offered() { &cell.filler } else { &cell.checker }),
+        role: Role::Gap { swapped, offered: old.iter().any(Cell::was_offered) },
     }
 }
 

@@ -260,6 +260,8 @@ fn undoing_a_fill_brings_back_the_gap() {
         Source::Typed,
     );
     assert_eq!(swapped(&typist.events).unwrap(), ["kriss"]);
+    let text = stages(Mode::Live, &typist.events).unwrap();
+    assert_eq!(text.filler, "call chris", "the last offer stands until the next");
     typist
         .accepts("kris")
         .gives(Mode::Live, ["call kriss", "call kriss", "call kris", "call kris"]);
