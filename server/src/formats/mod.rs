@@ -42,6 +42,13 @@ pub fn lines(file: impl Read) -> impl Iterator<Item = Result<(usize, String), Li
         reader = None;
         Some(Err(LineError { line, cause }))
     };
-    std::iter::from_fn(next)
-        .filter(|line| !line.as_ref().is_ok_and(|(_, text)| text.trim().is_empty()))
+    std::iter::from_fn(next).flat_map(|read| match read {
+        // Some spreadsheets on the Mac end their lines with a carriage return alone.
+        Ok((line, text)) => text
+            .split('\r')
+            .filter(|part| !part.trim().is_empty())
+            .map(|part| Ok((line, part.into())))
+            .collect(),
+        Err(error) => vec![Err(error)],
+    })
 }

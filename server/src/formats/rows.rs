@@ -197,6 +197,7 @@ mod tests {
         let utf16: Vec<u8> = messy.encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert!(matches!(audio_of(clean.as_bytes())[..], [Ok(Some(_))]));
         assert_eq!(audio_of(messy.as_bytes()), audio_of(clean.as_bytes()));
+        assert_eq!(audio_of(clean.replace('\n', "\r").repeat(2).as_bytes()).len(), 2);
         assert_eq!(audio_of(&utf16), audio_of(clean.as_bytes()));
     }
 

@@ -16,7 +16,7 @@ use crate::lexicon::{Word, same, texts};
 use crate::{Context, Copilot};
 
 /// The chances, from the paper, that an annotator rejects a false highlight or adds a missed one.
-pub const MASK_CORRECTION_RATES: [f32; 5] = [0.0, 0.1, 0.3, 0.6, 1.0];
+pub const MASK_CORRECTION_RATES: [f64; 5] = [0.0, 0.1, 0.3, 0.6, 1.0];
 
 /// The studies that take long, and so run only when asked for.
 #[derive(Clone, Copy, Default)]
@@ -110,7 +110,7 @@ pub struct Report {
     /// Right words that showed a highlight which later went away by itself.
     pub flicker: Option<f64>,
     /// The WER after filling, at each mask correction rate.
-    pub simulated_wer: Vec<(f32, f64)>,
+    pub simulated_wer: Vec<(f64, f64)>,
 }
 
 impl Tally {
@@ -261,7 +261,7 @@ impl Copilot {
             MASK_CORRECTION_RATES.into_iter().enumerate().filter(|_| studies.simulation)
         {
             let (text, swapped) =
-                masked(typed, &masks(&flagged, &errors, rate, Rng::with_seed(seed)));
+                masked(typed, &masks(&flagged, &errors, rate as f32, Rng::with_seed(seed)));
             let filled = self.fill(&text, &swapped, context)?.text;
             tally.shares[Measure::Simulated as usize + n] =
                 Share(distance(&words_of(&filled), &gold), gold.len());
