@@ -1,0 +1,111 @@
+use super::*;
+use crate::token::words;
+
+fn heard(recognized: &str, texts: &[&str]) -> Network {
+    let people = texts.iter().map(|text| Voice::person(text, 0.8));
+    Network::new(
+        &[Voice::recognizer(recognized, 0.97)].into_iter().chain(people).collect::<Vec<_>>(),
+    )
+}
+
+#[test]
+fn the_majority_mends_each_persons_errors() {
+    let texts = ["Give me the latest muse.", "give my latest news", "Give me the the latest news."];
+    assert_eq!(majority(&texts), "Give me the latest news.");
+    assert_eq!(majority(&["", "", "noise"]), "");
+    assert_eq!(majority(&[""; 0]), "");
+}
+
+#[test]
+fn style_is_no_disagreement_and_is_kept() {
+    let texts = [
+        "Um, Mr. Lee paid $25 [noise]!",
+        "um mr lee paid $25 [noise]",
+        "mister lee paid twenty five dollars",
+    ];
+    assert_eq!(majority(&texts), texts[0]);
+    let network = Network::of_equals(&["Mr. Lee paid $25.", "mister lee paid twenty five dollars"]);
+    assert!(!network.slots.iter().any(Slot::is_disputed));
+    assert_eq!(heard("so we left", &["so uh we left"]).consensus().text, "so uh we left");
+}
+
+#[test]
+fn a_recogniser_settles_a_tie_but_adds_and_drops_nothing() {
+    assert_eq!(
+        heard("the latest news", &["the latest muse", "the latest news"]).consensus().text,
+        "the latest news"
+    );
+    assert_eq!(
+        heard("all the news", &["the latest muse", "the latest muse"]).consensus().text,
+        "the latest muse"
+    );
+    assert_eq!(heard("all the news", &[]).consensus().text, "");
+}
+
+#[test]
+fn a_good_rating_outweighs_two_bad_ones() {
+    let voices = [("a cat", 0.4), ("a cat", 0.4), ("a cap", 0.97)];
+    let network = Network::new(&voices.map(|(text, rating)| Voice::person(text, rating)));
+    assert_eq!(network.consensus().text, "a cap");
+    assert!(network.record(0).errors > network.record(2).errors);
+    assert!(Record::new(0.0, 500.0).rating() > 0.98 && Record::new(900.0, 500.0).rating() < 0.1);
+}
+
+#[test]
+fn a_true_ambiguity_stays_with_its_weights() {
+    let texts =
+        ["Café: call Chris now.", "café call chris now", "café call Kris", "Café call Kris"];
+    let consensus = Network::of_equals(&texts).consensus();
+    assert_eq!(consensus.sclite().unwrap(), "Café: call { Chris / Kris } { now / @ } .");
+    let Ambiguity { start, end, options } = &consensus.alternatives[0];
+    assert_eq!((*start, *end, options[0].weight, options[1].weight), (11, 16, 0.5, 0.5));
+    assert_eq!(Network::of_equals(&texts[..3]).consensus().sclite(), None);
+}
+
+#[test]
+fn ties_are_counted_by_heads() {
+    let is_tied = |texts: &[&str]| Network::of_equals(texts).slots.iter().any(Slot::is_tied);
+    assert!(is_tied(&["a cat", "a cap", "a can"]));
+    assert!(!is_tied(&["a cat", "the cat", "a can"]));
+}
+
+#[test]
+fn short_cuts_gain_and_entropy_decide() {
+    let next = |network: Network, step, gain| network.next(Dial::new(step).unwrap(), gain);
+    assert_eq!(
+        next(Network::of_equals(&["a cat"]), 1, 0.0),
+        Next::Judge,
+        "one voice proves nothing"
+    );
+    assert_eq!(next(heard("a cat", &["A cat."]), 3, 9.0), Next::Accept);
+    assert_eq!(next(heard("a cat", &["A cat."]), 5, 0.0), Next::Judge);
+    assert_eq!(next(heard("the cap", &["a cat"; 3]), 5, 9.0), Next::Accept);
+    assert_eq!(next(heard("a cat", &["a cap", "a can"]), 3, 1.0), Next::Judge);
+    assert_eq!(next(heard("a cat", &["a cap", "a can"]), 3, 0.0), Next::Select);
+    assert_eq!(next(heard("a cat", &["a cap", "a can", "the cab"]), 1, 9.0), Next::Select);
+}
+
+#[test]
+fn any_texts_keep_their_words_in_order_and_give_only_words_that_were_written() {
+    let parts =
+        ["a ", "the ", "cat", "cats ", "é ", ", ", "-", "um ", "[noise] ", " / ", "\n", "\""];
+    let mut rng = fastrand::Rng::with_seed(11);
+    for round in 0..800 {
+        let most = if round % 40 == 0 { 300 } else { 9 };
+        let texts: Vec<String> = (0..rng.usize(1..6))
+            .map(|_| (0..rng.usize(..most)).map(|_| *rng.choice(&parts).unwrap()).collect())
+            .collect();
+        let network = heard("dog the dog", &texts.iter().map(String::as_str).collect::<Vec<_>>());
+        for (n, row) in network.rows.iter().enumerate() {
+            assert!(network.slots.iter().filter_map(|slot| slot.cells[n]).eq(0..row.words.len()));
+        }
+        let (written, consensus) = (words(&texts.join(" ")), network.consensus());
+        assert!(words(&consensus.text).iter().all(|word| written.contains(word)), "{texts:?}");
+        for Ambiguity { start, end, options } in &consensus.alternatives {
+            let there: String = consensus.text.chars().take(*end).skip(*start).collect();
+            assert_eq!(there, options[0].text, "{texts:?}");
+        }
+        assert!(network.entropy().is_finite() && network.doubt().is_finite());
+        assert_eq!(words(&majority(&[&texts[0], &texts[0]])), words(&texts[0]));
+    }
+}
