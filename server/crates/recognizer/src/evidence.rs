@@ -10,6 +10,8 @@ pub struct HeardWord {
     pub text: String,
     /// From its first piece to its last.
     pub frames: Range<usize>,
+    /// For each byte of the text, the frame that emitted it.
+    pub spikes: Vec<usize>,
     /// The probability of its least likely piece.
     pub confidence: f32,
     /// Its slot of the confusion network: what may have been said there, likeliest first.
@@ -81,6 +83,7 @@ fn best_path(posteriors: &Posteriors) -> Vec<HeardWord> {
             words.push(HeardWord {
                 text: String::new(),
                 frames: frame..frame,
+                spikes: Vec::new(),
                 confidence: 1.0,
                 alternatives: Vec::new(),
             });
@@ -89,6 +92,7 @@ fn best_path(posteriors: &Posteriors) -> Vec<HeardWord> {
         word.frames.end = frame + 1;
         if !repeats {
             word.text += letters.trim();
+            word.spikes.resize(word.text.len(), frame);
             word.confidence = word.confidence.min(p as f32);
         }
     }
@@ -107,6 +111,7 @@ mod tests {
             .map(|letter| vec![(letter, 0.9); letter.len()]);
         let evidence = Evidence::new(Posteriors::from_frames(pieces));
         assert_eq!((evidence.text(), evidence.words[0].frames.clone()), ("all on".into(), 1..4));
+        assert_eq!(evidence.words[0].spikes, [1, 3, 3]);
         let slot: Vec<&str> =
             evidence.words[0].alternatives.iter().map(|(text, _)| text.as_str()).collect();
         assert_eq!(slot[..2], ["all", "at"]);

@@ -145,9 +145,8 @@ impl Posteriors {
     }
 }
 
-#[cfg(test)]
 impl Posteriors {
-    /// Frames of pieces and their probabilities; the rest of each frame is blank.
+    /// For tests: frames of pieces and their probabilities. The rest of each frame is blank.
     pub fn from_frames(frames: &[&[(&str, f32)]]) -> Self {
         let mut pieces: Vec<&str> = frames.concat().iter().map(|(piece, _)| *piece).collect();
         pieces.sort_unstable();
