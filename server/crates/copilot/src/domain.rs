@@ -112,6 +112,11 @@ impl Domain {
         Self { phrases: Arc::new(phrases), ..Self::default() }
     }
 
+    /// The same glossary, with the n-grams of these texts.
+    pub fn with_texts(&self, accepted: &[impl AsRef<str>]) -> Self {
+        Self { glossary: self.glossary.clone(), ..Self::from_texts(accepted) }
+    }
+
     pub fn with_glossary(&self, terms: &[impl AsRef<str>]) -> Self {
         let terms = terms.iter().map(|term| Term {
             written: term.as_ref().into(),

@@ -28,10 +28,10 @@ pub struct Studies {
 
 /// Part and whole.
 #[derive(Clone, Copy, Default)]
-struct Share(usize, usize);
+pub(crate) struct Share(pub usize, pub usize);
 
 impl Share {
-    fn percent(self) -> Option<f64> {
+    pub fn percent(self) -> Option<f64> {
         (self.1 > 0).then(|| (1e4 * self.0 as f64 / self.1 as f64).round() / 100.0)
     }
 }

@@ -12,6 +12,9 @@ use transcript::spoken::{Spoken, speech, spoken};
 use crate::Pretrained;
 use crate::lexicon::Word;
 
+/// The least share of known words in English speech.
+const ENGLISH_SHARE: f32 = 0.7;
+
 #[derive(Default)]
 pub struct Hearing {
     /// The recogniser's text, if there is any.
@@ -110,6 +113,31 @@ impl Hearing {
                 .map_or(0.0, |(_, p)| *p)
         };
         [heard.confidence, share(true), share(false)]
+    }
+
+    /// How wide the confusion network is at a word: the entropy of its slot, in nats.
+    pub(crate) fn width(&self, word: usize) -> f32 {
+        let Some(evidence) = &self.evidence else { return 0.0 };
+        let slot = &evidence.words[self.origins[word].start].alternatives;
+        let shares = || slot.iter().map(|(_, p)| p.max(f32::MIN_POSITIVE));
+        // What the slot does not list is spread over branches no likelier than its last.
+        let unlisted = (1.0 - shares().sum::<f32>()).max(0.0) * shares().fold(1.0, f32::min).ln();
+        -shares().map(|p| p * p.ln()).sum::<f32>() - unlisted
+    }
+
+    /// Whether the English lexicon knows most of what was heard.
+    pub(crate) fn is_english(&self) -> bool {
+        let known = self.words.iter().filter(|word| word.is_known).count();
+        (known + 1) as f32 >= ENGLISH_SHARE * (self.words.len() + 1) as f32
+    }
+
+    /// Whether a hesitation was heard among these words or beside them. It has frames but no word.
+    pub(crate) fn hesitates(&self, words: Range<usize>) -> bool {
+        let all = self.evidence.as_ref().map_or(0, |evidence| evidence.words.len());
+        (words.start..=words.end).any(|word| {
+            let before = word.checked_sub(1).map_or(0, |before| self.origins[before].end);
+            before < self.origins.get(word).map_or(all, |own| own.start)
+        })
     }
 
     pub(crate) fn mean_certainty(&self) -> f32 {
