@@ -113,9 +113,9 @@ async fn a_correction_repairs_its_neighbours_and_nothing_else() {
             "ask |Bartell| to call us when it is done and thank bartle for it",
             "ask Bartell to call us when it is done and thank Bartell for it",
         ),
-        // An imported draft keeps what the recogniser is not far surer of.
+        // An imported draft keeps its names, and all that is out of reach.
         (
-            "_send _it _too _pria/_priya _and _then _go _home",
+            "_send _it _too _pria _and _then _go _home",
             "Send it |to| Priya and then come home.",
             "Send it to Priya and then come home.",
         ),

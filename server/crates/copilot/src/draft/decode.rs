@@ -18,8 +18,9 @@ use crate::{Context, Copilot};
 const REACH: usize = 2;
 /// How many words a decoding may add.
 const MOST_ADDED: usize = 2;
-/// A word rarer than this is taken for a misspelling of a corrected word that it is this like.
+/// The rarity from which a recogniser seldom spells a word right.
 const RARE: f32 = 0.5;
+/// A rare word that is this like a corrected one is taken for its misspelling.
 const ALIKE: f32 = 0.65;
 
 /// A draft lined up with what was heard.
@@ -62,14 +63,21 @@ impl<'a> Draft<'a> {
         first.unwrap_or(all)..last.map(|last| last + 1).or(first).unwrap_or(all)
     }
 
-    /// Whether a word may change. A written form of several words, such as "$25", stays whole.
+    /// Whether a word may change. A written form of several words, such as "$25", stays whole, and
+    /// whoever wrote an imported draft knew its names and rare words better than a recogniser.
     fn is_free(&self, word: usize) -> bool {
         self.span(word).is_some_and(|span| {
+            let Word { is_name, rarity, .. } = self.comparison.words[word];
+            let stands_alone =
+                [word.wrapping_sub(1), word + 1].map(|other| self.span(other) != Some(span));
             !is_confirmed(span, self.confirmed)
-                && [word.wrapping_sub(1), word + 1]
-                    .iter()
-                    .all(|&other| self.span(other) != Some(span))
+                && stands_alone == [true; 2]
+                && (self.was_heard(word) || !(is_name || rarity > RARE || self.is_term(word)))
         })
+    }
+
+    fn is_term(&self, word: usize) -> bool {
+        self.context.domain.in_glossary(&self.comparison.words[word..=word])[0]
     }
 
     fn was_heard(&self, word: usize) -> bool {
@@ -150,8 +158,7 @@ impl<'a> Draft<'a> {
                     Replacement { span, text: parts.join(" ").trim().into() }
                 }
                 None if new(own).is_empty() => Replacement::deletion(self.text, span, |wider| {
-                    !is_confirmed(wider, self.confirmed)
-                        && edits.iter().all(|edit| !overlap(&edit.span, wider))
+                    !is_confirmed(wider, self.confirmed) && !is_taken(wider, edits)
                 }),
                 None => Replacement { text: self.write(&new(own), &span), span },
             };
@@ -169,26 +176,34 @@ impl<'a> Draft<'a> {
             return;
         };
         let (right, misheard) = (&words[corrected], &self.context.hearing.words[heard]);
-        let stem = |word: &'_ Word| word.key.trim_end_matches(['s', '\'']).len();
+        let name = self.text[typed.clone()].trim_end_matches("'s");
         for (other, word) in words.iter().enumerate().filter(|(_, word)| word.rarity > RARE) {
-            let is_alike = word.key == misheard.key || similarity(&word.key, &right.key) >= ALIKE;
-            let is_misspelling = is_alike
-                && word.key[..stem(word)] != right.key[..stem(right)]
-                && self.was_heard(other)
+            let is_misspelling = (word.key == misheard.key
+                || similarity(&word.key, &right.key) >= ALIKE)
+                && stem(word) != stem(right)
                 && self.is_free(other)
                 && !domain.has_seen(word)
-                && !domain.in_glossary(&words[other..=other])[0];
-            let Some(span) = self.span(other).filter(|_| is_misspelling) else { continue };
-            if edits.iter().all(|edit| !overlap(&edit.span, span)) {
-                let mut text = match right.is_name || !right.is_known {
-                    true => self.text[typed.clone()].trim_end_matches("'s").to_string(),
-                    false => self.write(&[Word::new(right.text.trim_end_matches("'s"))], span),
-                };
-                text.extend(word.text.ends_with("'s").then_some("'s"));
-                edits.push(Replacement { span: span.clone(), text });
-            }
+                && !self.is_term(other);
+            let is_open = |span: &&Range<usize>| is_misspelling && !is_taken(span, edits);
+            let Some(span) = self.span(other).filter(is_open) else { continue };
+            let mut text = match right.is_name || !right.is_known {
+                true => name.to_string(),
+                false => self.write(&Word::said_in(name), span),
+            };
+            let ending = if word.key == misheard.key { right } else { word };
+            text.extend(ending.text.ends_with("'s").then_some("'s"));
+            edits.push(Replacement { span: span.clone(), text });
         }
     }
+}
+
+/// Without the ending of a plural or a possessive.
+fn stem(word: &Word) -> &str {
+    word.key.trim_end_matches(['s', '\''])
+}
+
+fn is_taken(span: &Range<usize>, edits: &[Replacement]) -> bool {
+    edits.iter().any(|edit| overlap(&edit.span, span))
 }
 
 impl Copilot {

@@ -1,5 +1,6 @@
 //! The order in which a person visits the words of a draft.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -20,7 +21,7 @@ pub enum Order {
     LeftToRight,
     /// Where the confusion network is widest.
     Widest,
-    /// Where Trans-Checker expects an error most.
+    /// Where Trans-Checker expects an error most. It knows only English; other speech goes by width.
     #[default]
     ExpectedGain,
     /// The content words furthest from any passage of the collection.
@@ -67,11 +68,11 @@ impl Copilot {
         let misfit = |fits: Vec<f32>| fits.into_iter().map(|fit| -fit).collect();
         let urgency: Vec<f32> = match order {
             Order::LeftToRight => (0..words.len()).map(|word| -(word as f32)).collect(),
-            Order::Widest => widths.clone(),
-            Order::ExpectedGain => {
+            Order::ExpectedGain if context.hearing.is_english() => {
                 let verdict = self.judge(&comparison, context)?;
                 spread(&|word| verdict.doubt(word))
             }
+            Order::Widest | Order::ExpectedGain => widths.clone(),
             Order::ClosestPassage => misfit(collection.closeness(&texts)),
             Order::CoOccurrence => misfit(collection.co_occurrence(&texts)),
         };
@@ -81,7 +82,7 @@ impl Copilot {
             urgency[b].total_cmp(&urgency[a]).then(widths[b].total_cmp(&widths[a]))
         });
         // One written form, such as "$25", is several spoken words.
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         Ok(open
             .into_iter()
             .map(|word| words[word].span.clone())
