@@ -1,7 +1,12 @@
-CREATE TYPE role AS ENUM ('annotator', 'researcher', 'lead');
-CREATE TYPE mode AS ENUM ('live', 'blind_first', 'off');
+CREATE TYPE role AS ENUM ('annotator', 'reviewer', 'researcher', 'lead');
+CREATE TYPE mode AS ENUM ('live', 'blind_first', 'off', 'draft');
 CREATE TYPE sensitivity AS ENUM ('low', 'normal', 'high');
-CREATE TYPE pass_state AS ENUM ('open', 'submitted', 'skipped');
+CREATE TYPE draft_source AS ENUM ('recognizer', 'imported');
+CREATE TYPE draft_order AS ENUM ('left_to_right', 'widest', 'expected_gain', 'closest_passage', 'co_occurrence');
+CREATE TYPE purpose AS ENUM ('ordinary', 'reference', 'selection', 'test');
+CREATE TYPE pass_state AS ENUM ('open', 'submitted', 'skipped', 'reported', 'replaced');
+CREATE TYPE report AS ENUM ('no_speech', 'wrong_language', 'too_difficult');
+CREATE TYPE reference_source AS ENUM ('gold', 'consensus', 'adjudicated', 'reviewed');
 
 CREATE TABLE users (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -11,6 +16,8 @@ CREATE TABLE users (
     password_hash text,
     -- An owner leads the projects that `htec import` creates.
     is_owner boolean NOT NULL DEFAULT false,
+    -- Keys, text expansions and player settings.
+    preferences jsonb NOT NULL DEFAULT '{}',
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE UNIQUE INDEX users_email_key ON users (lower(email));
@@ -27,6 +34,19 @@ CREATE TABLE projects (
     mode mode NOT NULL DEFAULT 'live',
     sensitivity sensitivity NOT NULL DEFAULT 'normal',
     glossary text[] NOT NULL DEFAULT '{}',
+    guidelines text NOT NULL DEFAULT '',
+    -- The style guide. Its version rises with each change of the rules.
+    guide jsonb NOT NULL DEFAULT '{}',
+    guide_version integer NOT NULL DEFAULT 1,
+    -- None means the server's own for English, and no recogniser for another language.
+    recognizer text,
+    draft_source draft_source NOT NULL DEFAULT 'recognizer',
+    -- None means the order that measured best.
+    draft_order draft_order,
+    -- Documents that a draft's words are checked against, parted by empty lines.
+    collection text NOT NULL DEFAULT '',
+    -- The share of ordinary tasks that run without help, as a control.
+    control_share real NOT NULL DEFAULT 0 CHECK (control_share BETWEEN 0 AND 1),
     -- Rises with each change of settings, so that servers know when their caches are stale.
     settings_version integer NOT NULL DEFAULT 1,
     -- None means the shipped weights.
@@ -79,6 +99,8 @@ CREATE TABLE clips (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE UNIQUE INDEX clips_name_key ON clips (project_id, name) WHERE replaced_at IS NULL;
+CREATE INDEX ON clips (project_id, name) WHERE replaced_at IS NOT NULL;
+CREATE INDEX ON clips (recording_hash, project_id, start_frame);
 CREATE INDEX ON clips (project_id, id);
 
 -- The posteriors themselves are in the object store.
@@ -94,8 +116,11 @@ CREATE TABLE clip_references (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     clip_id bigint NOT NULL REFERENCES clips ON DELETE CASCADE,
     version integer NOT NULL,
-    source text NOT NULL,
+    source reference_source NOT NULL,
     text text NOT NULL,
+    -- Where several wordings are right, the text with them as in sclite: call { chris / kris }.
+    alternatives text,
+    decided_by bigint REFERENCES users,
     created_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (clip_id, version)
 );
@@ -108,10 +133,14 @@ CREATE TABLE tasks (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     project_id bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
     clip_id bigint NOT NULL REFERENCES clips ON DELETE CASCADE,
+    purpose purpose NOT NULL DEFAULT 'ordinary',
     -- In the future while someone holds the task, and null once it is done.
-    available_at timestamptz DEFAULT now()
+    available_at timestamptz DEFAULT now(),
+    -- Who is to get it next, and may load its audio. Others take it only when nothing else is left.
+    promised_to bigint REFERENCES users,
+    promised_at timestamptz
 );
-CREATE INDEX ON tasks (project_id, id) WHERE available_at IS NOT NULL;
+CREATE INDEX ON tasks (promised_to) WHERE promised_to IS NOT NULL AND available_at IS NOT NULL;
 CREATE INDEX ON tasks (clip_id);
 
 CREATE TABLE passes (
@@ -119,18 +148,44 @@ CREATE TABLE passes (
     task_id bigint NOT NULL REFERENCES tasks ON DELETE CASCADE,
     clip_id bigint NOT NULL REFERENCES clips ON DELETE CASCADE,
     annotator_id bigint NOT NULL REFERENCES users,
-    -- The project's mode when the pass began.
+    purpose purpose NOT NULL DEFAULT 'ordinary',
+    -- Fixed when the pass begins.
     mode mode NOT NULL,
+    -- It was drawn at random to run without the project's help.
+    is_control boolean NOT NULL DEFAULT false,
     state pass_state NOT NULL DEFAULT 'open',
+    report report CHECK ((report IS NOT NULL) = (state = 'reported')),
+    -- The annotator cannot reopen it.
+    is_locked boolean NOT NULL DEFAULT false,
     is_helped boolean NOT NULL,
     -- The text and the count of events after the last revision.
     draft text NOT NULL DEFAULT '',
     event_count integer NOT NULL DEFAULT 0,
     started_at timestamptz NOT NULL DEFAULT now(),
+    -- When its state last changed.
+    changed_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (clip_id, annotator_id)
 );
-CREATE INDEX ON passes (annotator_id) WHERE state = 'open';
+CREATE INDEX ON passes (annotator_id, state, changed_at);
 CREATE INDEX ON passes (task_id);
+
+-- The passes that went into a reference. They are not scored against it.
+CREATE TABLE reference_passes (
+    reference_id bigint NOT NULL REFERENCES clip_references ON DELETE CASCADE,
+    pass_id bigint NOT NULL REFERENCES passes ON DELETE CASCADE,
+    PRIMARY KEY (reference_id, pass_id)
+);
+CREATE INDEX ON reference_passes (pass_id);
+
+-- By the annotator, or by a reviewer to them.
+CREATE TABLE comments (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    pass_id bigint NOT NULL REFERENCES passes ON DELETE CASCADE,
+    author_id bigint NOT NULL REFERENCES users,
+    text text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON comments (pass_id);
 
 -- The edit log, append only: each row is the events of one save.
 CREATE TABLE revisions (
@@ -145,12 +200,25 @@ CREATE TABLE submissions (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     project_id bigint NOT NULL REFERENCES projects ON DELETE CASCADE,
     pass_id bigint NOT NULL REFERENCES passes ON DELETE CASCADE,
+    -- Rework is a later version. Its times and counts include those of the versions before it.
     version integer NOT NULL DEFAULT 1,
-    raw text NOT NULL,
+    -- A corrected draft has none.
+    raw text,
     checker text NOT NULL,
     filler text NOT NULL,
     final text NOT NULL,
     active_ms bigint NOT NULL,
+    -- How much of the clip was played at least once.
+    heard_ms bigint NOT NULL DEFAULT 0,
+    highlights_shown integer NOT NULL DEFAULT 0,
+    highlights_taken integer NOT NULL DEFAULT 0,
+    highlights_dismissed integer NOT NULL DEFAULT 0,
+    fills_offered integer NOT NULL DEFAULT 0,
+    fills_accepted integer NOT NULL DEFAULT 0,
+    pasted_words integer NOT NULL DEFAULT 0,
+    -- The words of the final text that the co-pilot wrote, counted from 0.
+    copilot_words integer[] NOT NULL DEFAULT '{}',
+    guide_version integer NOT NULL DEFAULT 1,
     -- What the help rested on. Both are null for a pass without help.
     model_version text,
     recognizer text,
@@ -158,16 +226,6 @@ CREATE TABLE submissions (
     UNIQUE (pass_id, version)
 );
 CREATE INDEX ON submissions (project_id, id);
-
--- Against the clip's current reference. Each array runs raw, checker, filler, final.
-CREATE TABLE scores (
-    submission_id bigint PRIMARY KEY REFERENCES submissions ON DELETE CASCADE,
-    reference_id bigint NOT NULL REFERENCES clip_references ON DELETE CASCADE,
-    words integer NOT NULL,
-    substitutions integer[] NOT NULL,
-    deletions integer[] NOT NULL,
-    insertions integer[] NOT NULL
-);
 
 CREATE TABLE models (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -189,12 +247,13 @@ CREATE TABLE model_clips (
     PRIMARY KEY (model_id, clip_id)
 );
 
--- People's finished texts: those imported, which have no submission, and those submitted.
+-- People's finished texts: those imported, which have no submission, and each pass's latest.
 CREATE VIEW transcripts AS
 SELECT project_id, id AS clip_id, NULL::bigint AS submission_id, imported_text AS raw, imported_text AS final
 FROM clips WHERE imported_text IS NOT NULL
 UNION ALL
-SELECT s.project_id, p.clip_id, s.id, s.raw, s.final FROM submissions s JOIN passes p ON p.id = s.pass_id;
+SELECT s.project_id, p.clip_id, s.id, s.raw, s.final FROM submissions s JOIN passes p ON p.id = s.pass_id
+WHERE NOT EXISTS (SELECT FROM submissions later WHERE later.pass_id = p.id AND later.version > s.version);
 
 CREATE TABLE correction_runs (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

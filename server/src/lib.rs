@@ -1,5 +1,6 @@
 //! The htec application: commands, web pages, storage and background jobs.
 
+mod analysis;
 pub mod cli;
 mod demo;
 mod error;
@@ -9,6 +10,7 @@ mod import;
 mod jobs;
 pub mod models;
 mod objects;
+mod plans;
 pub mod postgres;
 mod store;
 mod training;

@@ -69,6 +69,24 @@ pub struct ClipAudio {
 }
 
 impl ClipAudio {
+    pub fn length(&self) -> u64 {
+        self.frames.end - self.frames.start
+    }
+
+    pub fn milliseconds(&self) -> u64 {
+        self.length() * 1000 / u64::from(audio::RATE)
+    }
+
+    /// The same audio a minute at a time, so that memory stays flat.
+    pub fn blocks(self) -> impl Iterator<Item = Self> {
+        const BLOCK: u64 = 60 * audio::RATE as u64;
+        let starts = self.frames.clone().step_by(BLOCK as usize);
+        starts.map(move |start| Self {
+            frames: start..self.frames.end.min(start + BLOCK),
+            ..self.clone()
+        })
+    }
+
     pub fn key(&self) -> AudioKey {
         AudioKey::part(
             &self.recording_hash,
@@ -117,6 +135,14 @@ impl Objects {
         let path = format!("audio/{}", clip.recording_hash).into();
         let bytes = self.0.get_range(&path, byte(clip.frames.start)..byte(clip.frames.end)).await?;
         Ok(audio::mono(&audio::from_bytes(&bytes), clip.channels, clip.channel))
+    }
+
+    pub async fn peaks(&self, clip: ClipAudio) -> Result<Vec<u8>> {
+        let mut peaks = Vec::new();
+        for block in clip.blocks() {
+            peaks.extend(audio::peaks(&self.samples(&block).await?));
+        }
+        Ok(peaks)
     }
 
     pub async fn evidence(&self, recognizer: &str, audio: &AudioKey) -> Result<Option<Posteriors>> {

@@ -2,15 +2,17 @@
 
 use serde::Deserialize;
 use sqlx::PgConnection;
-use transcript::log::{self, Action, Event};
-use transcript::stages::stages;
-use transcript::token::{Kind, tokens};
+use transcript::activity::Activity;
+use transcript::guide::Guide;
+use transcript::log::{self, Action, Event, LogError};
+use transcript::stages::{Stages, stages, tally};
 
-use crate::App;
 use crate::error::{Error, Result};
-use crate::store::passes::{self, Draft, Pass, State};
+use crate::store::passes::{self, Draft, Pass, Report, State};
 use crate::store::projects::Mode;
-use crate::store::{clips, submissions};
+use crate::store::submissions::{self, Submission};
+use crate::store::{clips, settings, tasks};
+use crate::{App, analysis, plans};
 
 /// Several times what the longest clip takes to type.
 const MOST_EVENTS: usize = 250_000;
@@ -24,7 +26,7 @@ pub struct Revision {
 
 /// A revision may arrive twice, or overlap the last one, if a reply was lost. One that contradicts
 /// the stored log comes from another tab, and is refused.
-async fn append(db: &mut PgConnection, pass: &Pass, revision: &Revision) -> Result<Draft> {
+pub async fn append(db: &mut PgConnection, pass: &Pass, revision: &Revision) -> Result<Draft> {
     let mut draft = passes::lock_draft(db, pass.id).await?;
     let known = (draft.event_count as usize).checked_sub(revision.base).ok_or(Error::Conflict)?;
     let (repeated, new) = revision.events.split_at(known.min(revision.events.len()));
@@ -50,6 +52,13 @@ async fn append(db: &mut PgConnection, pass: &Pass, revision: &Revision) -> Resu
     Ok(draft)
 }
 
+/// Like [`append`], but the revision has to end the log, so that the annotator has seen all of it.
+pub async fn append_last(db: &mut PgConnection, pass: &Pass, revision: &Revision) -> Result<Draft> {
+    let draft = append(db, pass, revision).await?;
+    let is_last = draft.event_count as usize == revision.base + revision.events.len();
+    if is_last { Ok(draft) } else { Err(Error::Conflict) }
+}
+
 pub async fn save(app: &App, pass: &Pass, revision: &Revision) -> Result<()> {
     let mut transaction = app.db.begin().await?;
     append(&mut transaction, pass, revision).await?;
@@ -59,38 +68,94 @@ pub async fn save(app: &App, pass: &Pass, revision: &Revision) -> Result<()> {
 /// Stores the rest of the log and the four stages together. Sending it again changes nothing.
 pub async fn submit(app: &App, pass: &Pass, revision: &Revision) -> Result<()> {
     let mut transaction = app.db.begin().await?;
-    let draft = append(&mut transaction, pass, revision).await?;
-    let unseen = draft.event_count as usize != revision.base + revision.events.len();
+    let draft = append_last(&mut transaction, pass, revision).await?;
     match draft.state {
-        State::Submitted if !unseen => return Ok(()),
-        State::Open if !unseen => {}
+        State::Submitted => return Ok(()),
+        State::Open => submit_locked(app, &mut transaction, pass, &draft.text).await?,
         _ => return Err(Error::Conflict),
     }
-    if tokens(&draft.text).iter().any(|token| token.kind == Kind::Gap) {
+    Ok(transaction.commit().await?)
+}
+
+/// Submits an open pass whose whole log is stored. A reopened one that is unchanged gets no new version.
+pub async fn submit_locked(
+    app: &App,
+    db: &mut PgConnection,
+    pass: &Pass,
+    text: &str,
+) -> Result<()> {
+    let guide = settings::guide(&mut *db, pass.project_id).await?;
+    if !guide.gaps(text).is_empty() {
         return Err(Error::invalid(
             "A gap is still open. Fill it, mark it unclear or make it punctuation.",
         ));
     }
-    let events = passes::events(&mut *transaction, pass.id).await?;
-    let active_ms = events.last().map_or(0, |event| i64::try_from(event.at).unwrap_or(i64::MAX));
-    let mode = pass.mode.into();
-    let stages = tokio::task::spawn_blocking(move || stages(mode, &events))
-        .await
-        .map_err(anyhow::Error::from)??;
-    let clip = clips::clip(&mut *transaction, pass.clip_id).await?;
-    let version = app.help.version(&clip).filter(|_| pass.mode != Mode::Off);
-    let recognizer = clip.recognizer.as_deref().filter(|_| version.is_some());
-    let provenance =
-        submissions::Provenance { active_ms, model_version: version.as_deref(), recognizer };
-    submissions::add(&mut transaction, pass, &stages, provenance).await?;
-    passes::close(&mut transaction, pass.id, State::Submitted).await?;
-    Ok(transaction.commit().await?)
+    if submissions::latest_text(&mut *db, pass.id).await?.as_deref() != Some(text) {
+        let (events, mode) = (passes::events(&mut *db, pass.id).await?, pass.mode);
+        let submission = tokio::task::spawn_blocking(move || derive(mode, events, &guide));
+        let mut submission = submission.await.map_err(anyhow::Error::from)??;
+        let clip = clips::clip(&mut *db, pass.clip_id).await?;
+        let version = app.help.version(&clip).filter(|_| pass.mode != Mode::Off);
+        submission.model_version = version.as_deref();
+        submission.recognizer = clip.recognizer.as_deref().filter(|_| version.is_some());
+        submission.activity.heard_ms = submission.activity.heard_ms.min(clip.audio.milliseconds());
+        submissions::add(db, pass, &submission).await?;
+    }
+    end(app, db, pass, State::Submitted, None).await?;
+    analysis::clip_changed(&app.db, db, pass.clip_id).await
 }
 
-/// Hands the clip back for someone else. What was typed stays in the log.
-pub async fn skip(app: &App, pass: &Pass, revision: &Revision) -> Result<()> {
+fn derive(
+    mode: Mode,
+    mut events: Vec<Event>,
+    guide: &Guide,
+) -> std::result::Result<Submission<'static>, LogError> {
+    guide.trade_gaps_in(&mut events);
+    let traded = stages(mode.into(), &events)?;
+    let [raw, checker, filler, r#final] = traded.texts().map(|text| guide.trade_gaps(text));
+    Ok(Submission {
+        stages: Stages { raw, checker, filler, r#final },
+        activity: Activity::of(&events)?,
+        highlights: tally(mode.into(), &events)?,
+        active_ms: events.last().map_or(0, |event| event.at.min(u32::MAX.into()) as i64),
+        model_version: None,
+        recognizer: None,
+    })
+}
+
+async fn end(
+    app: &App,
+    db: &mut PgConnection,
+    pass: &Pass,
+    state: State,
+    report: Option<Report>,
+) -> Result<()> {
+    passes::set_state(db, pass.id, state, report).await?;
+    tasks::release(db, pass.id).await?;
+    plans::pass_ended(app, db, pass, state).await
+}
+
+/// Hands the clip back, with or without a reason. What was typed stays in the log, and a reopened
+/// pass keeps its last submission.
+pub async fn skip(
+    app: &App,
+    pass: &Pass,
+    revision: &Revision,
+    report: Option<Report>,
+) -> Result<()> {
     let mut transaction = app.db.begin().await?;
-    append(&mut transaction, pass, revision).await?;
-    passes::close(&mut transaction, pass.id, State::Skipped).await?;
+    if append(&mut transaction, pass, revision).await?.state == State::Open {
+        let state = match (submissions::latest_text(&mut *transaction, pass.id).await?, report) {
+            (Some(_), Some(_)) => {
+                return Err(Error::invalid(
+                    "This clip is submitted already. Leave a comment instead.",
+                ));
+            }
+            (Some(_), None) => State::Submitted,
+            (None, Some(_)) => State::Reported,
+            (None, None) => State::Skipped,
+        };
+        end(app, &mut transaction, pass, state, report).await?;
+    }
     Ok(transaction.commit().await?)
 }

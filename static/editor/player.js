@@ -39,9 +39,9 @@ export class Player {
   }
 
   /** @param {Task} task */
-  async open({ pass, seconds }) {
+  async open({ clip: pass, seconds }) {
     [this.#pass, this.#seconds, this.#peaks] = [pass, seconds, []];
-    this.#audio.src = `/passes/${pass}/audio`;
+    this.#audio.src = `/clips/${pass}/audio`;
     this.#play();
     /** @type {number[]} */
     const peaks = await request(`/passes/${pass}/peaks`).catch(() => []);

@@ -4,10 +4,15 @@
 mod accounts;
 mod audio_formats;
 mod commands;
+mod dashboard;
 mod downloads;
+mod drafts;
 mod import;
 mod learning;
+mod plans;
 mod pretrained;
 mod private_postgres;
+mod review;
+mod scoring;
 mod support;
 mod work;

@@ -10,7 +10,7 @@ use crate::formats::rows;
 use crate::import::{Importer, Target, sources};
 use crate::store::accounts::{self, NewUser};
 use crate::store::projects::{self, Role};
-use crate::store::{clips, new_token, passes};
+use crate::store::{clips, new_token, tasks};
 pub use simulate::Simulate;
 
 const PROJECT: &str = "demo";
@@ -70,7 +70,7 @@ pub async fn prepare(app: &App) -> anyhow::Result<Vec<Link>> {
         for (row, (name, diligence)) in rows.iter().zip(SIMULATED.into_iter().cycle()) {
             let Some(typed) = row.text(&[FIRST_PASS])? else { break };
             let annotator = member(&mut transaction, project, name, Role::Annotator).await?;
-            let pass = passes::claim(&mut transaction, project, annotator)
+            let pass = tasks::claim(&mut transaction, project, annotator)
                 .await?
                 .context("a demo clip is missing")?;
             let job =

@@ -6,7 +6,7 @@ use copilot::Progress;
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
 use serde::{Deserialize, Serialize};
 use transcript::align::{align, regions};
-use transcript::log::{Action, Event, Highlight, Source};
+use transcript::log::{Action, Event, Highlight, HighlightKind, Source};
 use transcript::stages::swapped;
 use transcript::token::{Kind, Token, code_points, fold, tokens, words};
 
@@ -65,15 +65,18 @@ impl Simulate {
         if pass.state != passes::State::Open {
             return Ok(());
         }
-        let assistant = app.assistant(&heard_clip(app, pass.clip_id).await?).await?;
-        let events = app.help.threads.background(move || self.transcribe(&assistant)).await?;
+        let clip = heard_clip(app, pass.clip_id).await?;
+        let (assistant, milliseconds) = (app.assistant(&clip).await?, clip.audio.milliseconds());
+        let events =
+            app.help.threads.background(move || self.transcribe(&assistant, milliseconds)).await?;
         work::submit(app, &pass, &Revision { base: 0, events }).await
     }
 
-    fn transcribe(&self, assistant: &Assistant) -> anyhow::Result<Vec<Event>> {
+    fn transcribe(&self, assistant: &Assistant, milliseconds: u64) -> anyhow::Result<Vec<Event>> {
         let (copilot, context) = (&assistant.copilot, assistant.context());
         let mut rng = fastrand::Rng::with_seed(self.said.len() as u64);
         let mut editor = Editor::default();
+        editor.log(Action::Played { from: 0, to: milliseconds });
         editor.edit(0..0, &self.typed, Source::Typed);
         let flags = copilot.check(&self.typed, Progress::Finished, &context)?.flags;
         let place = |byte| code_points(&self.typed, byte);
@@ -81,6 +84,7 @@ impl Simulate {
             start: place(flag.span.start),
             end: place(flag.span.end),
             label: flag.label,
+            kind: HighlightKind::Doubt,
         });
         editor.log(Action::Highlights { shown: shown.collect() });
 

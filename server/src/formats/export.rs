@@ -42,11 +42,11 @@ pub fn stages(db: PgPool, project: i64) -> impl Stream<Item = Result<String>> {
 
 fn stages_row(row: submissions::Exported) -> Value {
     let wer = row.gold.as_ref().map(|gold| {
-        let texts = [&row.raw, &row.checker, &row.filler, &row.last];
+        let texts = [row.raw.as_ref(), Some(&row.checker), Some(&row.filler), Some(&row.last)];
         Stages::NAMES
             .iter()
             .zip(texts)
-            .map(|(stage, text)| (*stage, json!(score(gold, text).rate())))
+            .map(|(stage, text)| (*stage, json!(text.and_then(|text| score(gold, text).rate()))))
             .collect::<Value>()
     });
     json!({

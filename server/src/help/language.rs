@@ -11,7 +11,7 @@ use quick_cache::sync::Cache;
 use crate::App;
 use crate::error::Result;
 use crate::store::clips::Clip;
-use crate::store::{projects, submissions};
+use crate::store::{settings, submissions};
 
 const PROJECTS_CACHED: usize = 64;
 const TEXTS_COUNTED: i64 = 20_000;
@@ -52,7 +52,7 @@ impl Languages {
 }
 
 async fn build(app: &App, project: i64) -> Result<Arc<Language>> {
-    let glossary = projects::settings(&app.db, project).await?.glossary;
+    let glossary = settings::get(&app.db, project).await?.glossary;
     let accepted = submissions::accepted_texts(&app.db, project, TEXTS_COUNTED).await?;
     let count = move || {
         let domain = Domain::from_texts(&accepted.iter().map(|(_, text)| text).collect::<Vec<_>>())

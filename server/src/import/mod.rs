@@ -15,7 +15,8 @@ use crate::formats::rows::AudioSource;
 use crate::jobs::recognize::{self, Priority};
 use crate::objects::{ClipAudio, Objects, content_hash};
 use crate::store::clips::{self, Details, Recording};
-use crate::store::{corrections, projects, submissions};
+use crate::store::{projects, references};
+use crate::{analysis, plans};
 
 const PROBLEMS_KEPT: usize = 200;
 
@@ -174,15 +175,16 @@ impl Importer<'_> {
             return Ok(Some(Problem { place: entry.place, cause }));
         };
         let has_new_gold = match &details.gold {
-            Some(gold) => clips::set_gold(&mut transaction, clip, gold).await?,
+            Some(gold) => references::set_gold(&mut transaction, clip, gold).await?,
             None => false,
         };
         if added.is_some() {
+            plans::clip_added(self.db, &mut transaction, project, clip).await?;
             recognize::request(self.db, &mut transaction, clip, Priority::Imported).await?;
             report.added += 1;
         } else if has_new_gold {
-            submissions::rescore(&mut transaction, clip).await?;
-            corrections::rescore(&mut transaction, clip).await?;
+            plans::gold_added(self.db, &mut transaction, project, clip).await?;
+            analysis::clip_changed(self.db, &mut transaction, clip).await?;
             report.new_gold += 1;
         } else {
             report.present += 1;

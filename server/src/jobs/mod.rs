@@ -50,9 +50,6 @@ pub fn app(context: &WorkerContext) -> App {
 /// Works until `stop`. Each kind of job has its own worker, so that an hour of training holds up
 /// neither recognition nor autocorrection.
 pub async fn run(app: App, stop: CancellationToken) -> anyhow::Result<()> {
-    if stop.run_until_cancelled(app.help.recognizer.wait()).await.is_none() {
-        return Ok(());
-    }
     let work = async |options: WorkerOptions, concurrency: usize| {
         let worker = options
             .pg_pool(app.db.clone())
@@ -69,15 +66,19 @@ pub async fn run(app: App, stop: CancellationToken) -> anyhow::Result<()> {
             .shutdown_interrupted_job_retry_delay(Duration::ZERO);
         anyhow::Ok(worker.init().await?.run().await?)
     };
-    tokio::try_join!(
-        work(WorkerOptions::default().define_job::<recognize::Recognize>(), 2),
-        work(
-            WorkerOptions::default()
-                .define_job::<correct::Correct>()
-                .define_job::<crate::demo::Simulate>(),
-            1
-        ),
-        work(WorkerOptions::default().define_job::<train::Train>(), 1),
-    )?;
-    Ok(())
+    let with_models = async {
+        if stop.run_until_cancelled(app.help.recognizer.wait()).await.is_none() {
+            return Ok(());
+        }
+        let queue = WorkerOptions::default;
+        tokio::try_join!(
+            work(queue().define_job::<recognize::Recognize>(), 2),
+            work(queue().define_job::<correct::Correct>().define_job::<crate::demo::Simulate>(), 1),
+            work(queue().define_job::<train::Train>(), 1),
+            work(crate::plans::slow_jobs(queue()), 1),
+        )
+        .map(drop)
+    };
+    let quick = crate::analysis::jobs(crate::plans::jobs(WorkerOptions::default()));
+    tokio::try_join!(with_models, work(quick, 2)).map(drop)
 }

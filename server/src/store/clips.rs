@@ -43,7 +43,7 @@ pub struct Details {
     pub metadata: serde_json::Map<String, Value>,
 }
 
-/// Adds the clip and its task, unless the project has a clip of that name.
+/// Adds the clip, unless the project has one of that name.
 pub async fn add(
     db: &mut PgConnection,
     project: i64,
@@ -51,11 +51,9 @@ pub async fn add(
     audio: &ClipAudio,
 ) -> Result<Option<i64>> {
     let insert = sqlx::query_scalar!(
-        "WITH clip AS (
-             INSERT INTO clips (project_id, name, file_name, recording_hash, start_frame, end_frame, channel,
-                                speaker, recognizer_text, imported_text, metadata)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING RETURNING id)
-         INSERT INTO tasks (project_id, clip_id) SELECT $1, id FROM clip RETURNING clip_id",
+        "INSERT INTO clips (project_id, name, file_name, recording_hash, start_frame, end_frame, channel,
+                            speaker, recognizer_text, imported_text, metadata)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING RETURNING id",
         project, details.name, details.file_name, audio.recording_hash, audio.frames.start as i64, audio.frames.end as i64,
         audio.channel.map(|channel| channel as i16), details.speaker, details.recognizer_text, details.imported_text,
         Value::Object(details.metadata.clone())
@@ -81,17 +79,6 @@ pub async fn complete(
         Value::Object(details.metadata.clone())
     );
     Ok(update.fetch_optional(db).await?)
-}
-
-/// Makes `gold` the next version of the clip's reference. Returns false if it is the current one.
-pub async fn set_gold(db: &mut PgConnection, clip: i64, gold: &str) -> Result<bool> {
-    let insert = sqlx::query!(
-        "INSERT INTO clip_references (clip_id, version, source, text)
-         SELECT $1, coalesce((SELECT max(version) FROM clip_references WHERE clip_id = $1), 0) + 1, 'gold', $2
-         WHERE NOT EXISTS (SELECT FROM current_references WHERE clip_id = $1 AND text = $2)",
-        clip, gold
-    );
-    Ok(insert.execute(db).await?.rows_affected() > 0)
 }
 
 /// All that the help on a clip may rest on. It holds no reference and nobody's work.
@@ -145,6 +132,20 @@ pub async fn clip(db: impl PgExecutor<'_>, id: i64) -> Result<Clip> {
     })
 }
 
+/// Those who judge work may hear any clip of their project; an annotator, those that they have had
+/// or are about to get.
+pub async fn may_hear(db: &PgPool, clip: i64, user: i64) -> Result<bool> {
+    let query = sqlx::query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM clips c JOIN memberships m ON m.project_id = c.project_id AND m.user_id = $2
+               WHERE c.id = $1 AND (m.role <> 'annotator'
+                   OR EXISTS (SELECT FROM passes WHERE clip_id = $1 AND annotator_id = $2)
+                   OR EXISTS (SELECT FROM tasks WHERE clip_id = $1 AND promised_to = $2))) AS "may!""#,
+        clip,
+        user
+    );
+    Ok(query.fetch_one(db).await?)
+}
+
 pub async fn record_evidence(
     db: &PgPool,
     clip: i64,
@@ -161,17 +162,6 @@ pub async fn record_evidence(
     .execute(db)
     .await?;
     Ok(())
-}
-
-/// The clips of a task and of the next few in the queue that have no evidence yet.
-pub async fn unheard_from(db: &PgPool, project: i64, task: i64, tasks: i64) -> Result<Vec<i64>> {
-    let query = sqlx::query_scalar!(
-        "SELECT clip_id FROM (
-             SELECT clip_id FROM tasks WHERE project_id = $1 AND id >= $2 AND available_at IS NOT NULL ORDER BY id LIMIT $3) t
-         WHERE NOT EXISTS (SELECT FROM evidence e WHERE e.clip_id = t.clip_id)",
-        project, task, tasks
-    );
-    Ok(query.fetch_all(db).await?)
 }
 
 pub struct Counts {

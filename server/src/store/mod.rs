@@ -1,12 +1,20 @@
 //! All SQL, a file for each feature.
 
 pub mod accounts;
+pub mod analysis;
 pub mod clips;
+pub mod comments;
 pub mod corrections;
+pub mod judges;
 pub mod models;
 pub mod passes;
+pub mod plans;
 pub mod projects;
+pub mod references;
+pub mod reviews;
+pub mod settings;
 pub mod submissions;
+pub mod tasks;
 
 use std::path::Path;
 
@@ -16,6 +24,29 @@ use sqlx::PgPool;
 use sqlx::postgres::PgPoolOptions;
 
 use crate::postgres::PrivatePostgres;
+
+/// Declares an enum that Postgres, forms, JSON and templates all know by the same names.
+macro_rules! choices {
+    ($name:ident as $sql:literal { $($variant:ident = $key:literal $label:literal,)+ }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, sqlx::Type)]
+        #[serde(rename_all = "snake_case")]
+        #[sqlx(type_name = $sql, rename_all = "snake_case")]
+        pub enum $name { $($variant),+ }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$variant => $key),+ }
+            }
+
+            pub fn label(self) -> &'static str {
+                match self { $(Self::$variant => $label),+ }
+            }
+        }
+    };
+}
+use choices;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Database")]

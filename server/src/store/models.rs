@@ -107,7 +107,7 @@ pub async fn material(db: &PgPool, project: i64, limit: i64) -> Result<Vec<Mater
         r#"SELECT c.id AS clip_id, coalesce(c.speaker, c.recording_hash) AS "speaker!", r.text AS "gold!",
                   array_agg(t.raw ORDER BY t.submission_id) AS "transcriptions!"
            FROM transcripts t JOIN clips c ON c.id = t.clip_id JOIN current_references r ON r.clip_id = c.id
-           WHERE t.project_id = $1 GROUP BY c.id, r.text ORDER BY c.id DESC LIMIT $2"#,
+           WHERE t.project_id = $1 AND t.raw IS NOT NULL GROUP BY c.id, r.text ORDER BY c.id DESC LIMIT $2"#,
         project,
         limit
     );

@@ -1,14 +1,13 @@
-//! The queue of tasks, and each annotator's pass over a clip with its edit log.
+//! Each annotator's pass over a clip with its edit log.
 
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool};
 use transcript::log::Event;
 
+use super::choices;
 use super::projects::Mode;
+use super::tasks::{self, Purpose};
 use crate::error::Result;
-
-/// A task returns to the queue this long after its last save.
-pub const LEASE_MINUTES: i32 = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
 #[sqlx(type_name = "pass_state", rename_all = "snake_case")]
@@ -16,7 +15,16 @@ pub enum State {
     Open,
     Submitted,
     Skipped,
+    Reported,
+    /// Its clip was cut anew, and the work went on in a pass over the new clip.
+    Replaced,
 }
+
+choices!(Report as "report" {
+    NoSpeech = "no_speech" "No speech",
+    WrongLanguage = "wrong_language" "Wrong language",
+    TooDifficult = "too_difficult" "Too difficult",
+});
 
 pub struct Pass {
     pub id: i64,
@@ -24,6 +32,7 @@ pub struct Pass {
     pub task_id: i64,
     pub clip_id: i64,
     pub annotator_id: i64,
+    pub purpose: Purpose,
     pub mode: Mode,
     pub state: State,
     pub is_helped: bool,
@@ -31,11 +40,11 @@ pub struct Pass {
 }
 
 /// A pass of this annotator, while they may still transcribe in its project.
-pub async fn own(db: &PgPool, id: i64, annotator: i64) -> Result<Pass> {
+pub async fn own(db: impl PgExecutor<'_>, id: i64, annotator: i64) -> Result<Pass> {
     let query = sqlx::query_as!(
         Pass,
         r#"SELECT p.id, t.project_id, p.task_id, p.clip_id, p.annotator_id, p.mode AS "mode: Mode",
-                  p.state AS "state: State", p.is_helped, p.started_at
+                  p.purpose AS "purpose: Purpose", p.state AS "state: State", p.is_helped, p.started_at
            FROM passes p JOIN tasks t ON t.id = p.task_id
            JOIN memberships m ON m.project_id = t.project_id AND m.user_id = p.annotator_id AND m.role <> 'researcher'
            WHERE p.id = $1 AND p.annotator_id = $2"#,
@@ -60,59 +69,20 @@ pub async fn resume_or_claim(db: &PgPool, project: i64, annotator: i64) -> Resul
     let open = sqlx::query_scalar!(
         "SELECT p.id FROM passes p JOIN tasks t ON t.id = p.task_id
          WHERE p.annotator_id = $2 AND p.state = 'open' AND t.project_id = $1
-           AND (p.draft <> '' OR t.available_at IS NOT NULL AND NOT EXISTS (
+           AND (p.draft <> '' OR EXISTS (SELECT FROM submissions WHERE pass_id = p.id) OR t.available_at IS NOT NULL AND NOT EXISTS (
                SELECT FROM passes later WHERE later.task_id = t.id AND later.id > p.id AND later.state = 'open' AND t.available_at > now()))
-         ORDER BY p.id DESC LIMIT 1",
+         ORDER BY p.changed_at DESC LIMIT 1",
         project, annotator
     );
     let pass = match open.fetch_optional(&mut *transaction).await? {
         Some(pass) => Some(pass),
-        None => claim(&mut transaction, project, annotator).await?,
+        None => tasks::claim(&mut transaction, project, annotator).await?,
     };
     if let Some(pass) = pass {
-        renew_lease(&mut transaction, pass).await?;
+        tasks::renew_lease(&mut transaction, pass).await?;
     }
     transaction.commit().await?;
     Ok(pass)
-}
-
-/// Leases the first free task whose clip the annotator has not had.
-pub async fn claim(db: &mut PgConnection, project: i64, annotator: i64) -> Result<Option<i64>> {
-    let insert = sqlx::query_scalar!(
-        "WITH leased AS (
-             UPDATE tasks SET available_at = now() + make_interval(mins => $3) WHERE id = (
-                 SELECT id FROM tasks t WHERE project_id = $1 AND available_at <= now()
-                   AND NOT EXISTS (SELECT FROM passes WHERE clip_id = t.clip_id AND annotator_id = $2)
-                 ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)
-             RETURNING id, clip_id)
-         INSERT INTO passes (task_id, clip_id, annotator_id, mode, is_helped)
-         SELECT leased.id, clip_id, $2, mode, mode = 'live' FROM leased, projects WHERE projects.id = $1 RETURNING id",
-        project, annotator, LEASE_MINUTES
-    );
-    Ok(insert.fetch_optional(db).await?)
-}
-
-/// Whether tasks that the annotator could do are held by others.
-pub async fn any_reserved(db: &PgPool, project: i64, annotator: i64) -> Result<bool> {
-    let query = sqlx::query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM tasks t WHERE project_id = $1 AND available_at IS NOT NULL AND NOT EXISTS (
-               SELECT FROM passes WHERE clip_id = t.clip_id AND annotator_id = $2 AND state <> 'open')) AS "any!""#,
-        project,
-        annotator
-    );
-    Ok(query.fetch_one(db).await?)
-}
-
-/// Writes at most once a minute.
-async fn renew_lease(db: &mut PgConnection, pass: i64) -> Result<()> {
-    sqlx::query!(
-        "UPDATE tasks SET available_at = now() + make_interval(mins => $2)
-         WHERE id = (SELECT task_id FROM passes WHERE id = $1) AND available_at < now() + make_interval(mins => $2 - 1)",
-        pass, LEASE_MINUTES
-    )
-    .execute(db)
-    .await?;
-    Ok(())
 }
 
 pub struct Draft {
@@ -156,19 +126,34 @@ pub async fn append(
     )
     .execute(&mut *db)
     .await?;
-    renew_lease(db, pass).await
+    tasks::renew_lease(db, pass).await
 }
 
-/// A submitted pass finishes its task. A skipped one frees it, unless someone else has it by now.
-pub async fn close(db: &mut PgConnection, pass: i64, state: State) -> Result<()> {
+pub async fn set_state(
+    db: &mut PgConnection,
+    pass: i64,
+    state: State,
+    report: Option<Report>,
+) -> Result<()> {
     sqlx::query!(
-        "WITH pass AS (UPDATE passes SET state = $2 WHERE id = $1 AND state = 'open' RETURNING task_id)
-         UPDATE tasks t SET available_at = CASE WHEN $2 = 'skipped' THEN now() END FROM pass
-         WHERE t.id = pass.task_id AND t.available_at IS NOT NULL
-           AND ($2 = 'submitted' OR NOT EXISTS (SELECT FROM passes WHERE task_id = t.id AND id > $1 AND state = 'open'))",
-        pass, state as State
+        "UPDATE passes SET state = $2, report = $3, changed_at = clock_timestamp() WHERE id = $1",
+        pass,
+        state as State,
+        report as Option<Report>
     )
     .execute(db)
     .await?;
     Ok(())
+}
+
+/// Opens the annotator's last submission in the project again. Returns nothing if it is locked.
+pub async fn reopen_last(db: &PgPool, project: i64, annotator: i64) -> Result<Option<i64>> {
+    let update = sqlx::query_scalar!(
+        "UPDATE passes SET state = 'open', changed_at = now() WHERE state = 'submitted' AND NOT is_locked AND id = (
+             SELECT p.id FROM passes p JOIN tasks t ON t.id = p.task_id
+             WHERE p.annotator_id = $2 AND p.state = 'submitted' AND t.project_id = $1 ORDER BY p.changed_at DESC LIMIT 1)
+         RETURNING id",
+        project, annotator
+    );
+    Ok(update.fetch_optional(db).await?)
 }

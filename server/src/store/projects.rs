@@ -1,36 +1,15 @@
 //! Projects, their settings and their members.
 
-use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, PgExecutor, PgPool};
 
+use super::choices;
 use crate::error::{Error, Result};
 
 pub const LONGEST_NAME: usize = 100;
 
-/// Declares an enum that Postgres, forms, JSON and templates all know by the same names.
-macro_rules! choices {
-    ($name:ident as $sql:literal { $($variant:ident = $key:literal $label:literal,)+ }) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, sqlx::Type)]
-        #[serde(rename_all = "snake_case")]
-        #[sqlx(type_name = $sql, rename_all = "snake_case")]
-        pub enum $name { $($variant),+ }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            pub fn key(self) -> &'static str {
-                match self { $(Self::$variant => $key),+ }
-            }
-
-            pub fn label(self) -> &'static str {
-                match self { $(Self::$variant => $label),+ }
-            }
-        }
-    };
-}
-
 choices!(Role as "role" {
     Annotator = "annotator" "Annotator",
+    Reviewer = "reviewer" "Reviewer",
     Researcher = "researcher" "Researcher",
     Lead = "lead" "Lead",
 });
@@ -38,6 +17,7 @@ choices!(Mode as "mode" {
     Live = "live" "Live help",
     BlindFirst = "blind_first" "Blind first pass, then help",
     Off = "off" "No help",
+    Draft = "draft" "Correct a draft (primed)",
 });
 choices!(Sensitivity as "sensitivity" {
     Low = "low" "Low: only near-certain errors",
@@ -52,7 +32,12 @@ impl Role {
 
     /// Sees gold and everyone's work.
     pub fn analyzes(self) -> bool {
-        self != Self::Annotator
+        matches!(self, Self::Researcher | Self::Lead)
+    }
+
+    /// Adjudicates, and reviews others' work.
+    pub fn reviews(self) -> bool {
+        matches!(self, Self::Reviewer | Self::Lead)
     }
 
     pub fn manages(self) -> bool {
@@ -63,7 +48,7 @@ impl Role {
 impl From<Mode> for transcript::stages::Mode {
     fn from(mode: Mode) -> Self {
         match mode {
-            Mode::Live => Self::Live,
+            Mode::Live | Mode::Draft => Self::Live,
             Mode::BlindFirst => Self::BlindFirst,
             Mode::Off => Self::Off,
         }
@@ -198,29 +183,4 @@ pub async fn members(db: &PgPool, project: i64) -> Result<Vec<Member>> {
         project
     );
     Ok(query.fetch_all(db).await?)
-}
-
-pub struct Settings {
-    pub mode: Mode,
-    pub sensitivity: Sensitivity,
-    pub glossary: Vec<String>,
-}
-
-pub async fn settings(db: &PgPool, project: i64) -> Result<Settings> {
-    let query = sqlx::query_as!(
-        Settings,
-        r#"SELECT mode AS "mode: Mode", sensitivity AS "sensitivity: Sensitivity", glossary FROM projects WHERE id = $1"#,
-        project
-    );
-    Ok(query.fetch_one(db).await?)
-}
-
-pub async fn save_settings(db: &PgPool, project: i64, settings: &Settings) -> Result<()> {
-    sqlx::query!(
-        "UPDATE projects SET mode = $2, sensitivity = $3, glossary = $4, settings_version = settings_version + 1 WHERE id = $1",
-        project, settings.mode as Mode, settings.sensitivity as Sensitivity, &settings.glossary
-    )
-    .execute(db)
-    .await?;
-    Ok(())
 }

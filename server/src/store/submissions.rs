@@ -1,65 +1,51 @@
-//! The four stages of each submission, their scores, and what dashboards and exports read of them.
+//! The four stages of each submission.
 
 use chrono::{DateTime, Utc};
 use serde_json::Value;
-use sqlx::{PgConnection, PgPool};
-use transcript::score::{Errors, score};
-use transcript::stages::Stages;
+use sqlx::{PgConnection, PgExecutor, PgPool};
+use transcript::activity::Activity;
+use transcript::stages::{Stages, Tally};
 
 use super::passes::Pass;
 use super::projects::Mode;
 use crate::error::Result;
 
-pub struct Provenance<'a> {
+pub struct Submission<'a> {
+    pub stages: Stages,
+    pub activity: Activity,
+    pub highlights: Tally,
     pub active_ms: i64,
     pub model_version: Option<&'a str>,
     pub recognizer: Option<&'a str>,
 }
 
-pub async fn add(
-    db: &mut PgConnection,
-    pass: &Pass,
-    stages: &Stages,
-    provenance: Provenance<'_>,
-) -> Result<()> {
+/// Stores the next version of the pass.
+pub async fn add(db: &mut PgConnection, pass: &Pass, submission: &Submission<'_>) -> Result<()> {
+    let Submission { stages, activity, highlights, .. } = submission;
+    let copilot_words: Vec<i32> = activity.copilot_words.iter().map(|&word| word as i32).collect();
     sqlx::query!(
-        "INSERT INTO submissions (project_id, pass_id, raw, checker, filler, final, active_ms, model_version, recognizer)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-        pass.project_id, pass.id, stages.raw, stages.checker, stages.filler, stages.r#final,
-        provenance.active_ms, provenance.model_version, provenance.recognizer
+        "INSERT INTO submissions (project_id, pass_id, version, raw, checker, filler, final, active_ms, heard_ms,
+                                  highlights_shown, highlights_taken, highlights_dismissed, fills_offered, fills_accepted,
+                                  pasted_words, copilot_words, guide_version, model_version, recognizer)
+         SELECT id, $2, (SELECT coalesce(max(version), 0) + 1 FROM submissions WHERE pass_id = $2),
+                $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, guide_version, $16, $17 FROM projects WHERE id = $1",
+        pass.project_id, pass.id, Some(&stages.raw).filter(|_| pass.mode != Mode::Draft), stages.checker, stages.filler, stages.r#final,
+        submission.active_ms, activity.heard_ms as i64, highlights.shown as i32, highlights.taken as i32,
+        activity.highlights_dismissed as i32, activity.fills_offered as i32, activity.fills_accepted as i32,
+        activity.pasted_words as i32, &copilot_words, submission.model_version, submission.recognizer
     )
-    .execute(&mut *db)
+    .execute(db)
     .await?;
-    rescore(db, pass.clip_id).await
+    Ok(())
 }
 
-/// Scores each submission of the clip that lacks a score against its current reference.
-pub async fn rescore(db: &mut PgConnection, clip: i64) -> Result<()> {
-    // Otherwise a submission and a new reference that arrive together could miss each other.
-    sqlx::query!("SELECT id FROM clips WHERE id = $1 FOR NO KEY UPDATE", clip)
-        .fetch_one(&mut *db)
-        .await?;
-    let unscored = sqlx::query!(
-        r#"SELECT s.id, ARRAY[s.raw, s.checker, s.filler, s.final] AS "texts!", r.id AS "reference!", r.text AS "gold!"
-           FROM passes p JOIN submissions s ON s.pass_id = p.id JOIN current_references r ON r.clip_id = $1
-           WHERE p.clip_id = $1 AND NOT EXISTS (SELECT FROM scores WHERE submission_id = s.id AND reference_id = r.id)"#,
-        clip
+/// The final text of the pass's latest version.
+pub async fn latest_text(db: impl PgExecutor<'_>, pass: i64) -> Result<Option<String>> {
+    let query = sqlx::query_scalar!(
+        "SELECT final AS text FROM submissions WHERE pass_id = $1 ORDER BY version DESC LIMIT 1",
+        pass
     );
-    for row in unscored.fetch_all(&mut *db).await? {
-        let errors: Vec<Errors> = row.texts.iter().map(|text| score(&row.gold, text)).collect();
-        let each = |count: fn(&Errors) -> usize| {
-            errors.iter().map(|errors| count(errors) as i32).collect::<Vec<_>>()
-        };
-        sqlx::query!(
-            "INSERT INTO scores VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (submission_id) DO UPDATE
-             SET reference_id = $2, words = $3, substitutions = $4, deletions = $5, insertions = $6",
-            row.id, row.reference, errors[0].words as i32,
-            &each(|errors| errors.substitutions), &each(|errors| errors.deletions), &each(|errors| errors.insertions)
-        )
-        .execute(&mut *db)
-        .await?;
-    }
-    Ok(())
+    Ok(query.fetch_optional(db).await?)
 }
 
 /// The clip and final text of the project's latest submissions.
@@ -73,39 +59,12 @@ pub async fn accepted_texts(db: &PgPool, project: i64, limit: i64) -> Result<Vec
     Ok(query.fetch_all(db).await?.into_iter().map(|row| (row.clip_id, row.text)).collect())
 }
 
-/// One annotator's pooled errors in one mode, or with no name, everyone's.
-pub struct Totals {
-    pub mode: Mode,
-    pub annotator: Option<String>,
-    pub submitted: i64,
-    pub scored: i64,
-    pub words: i64,
-    /// At each stage.
-    pub errors: Vec<i64>,
-}
-
-pub async fn totals(db: &PgPool, project: i64) -> Result<Vec<Totals>> {
-    let query = sqlx::query_as!(
-        Totals,
-        r#"SELECT p.mode AS "mode!: Mode", (SELECT name FROM users WHERE id = p.annotator_id) AS annotator,
-                  count(*) AS "submitted!", count(words) AS "scored!", coalesce(sum(words), 0) AS "words!",
-                  ARRAY[coalesce(sum(substitutions[1] + deletions[1] + insertions[1]), 0),
-                        coalesce(sum(substitutions[2] + deletions[2] + insertions[2]), 0),
-                        coalesce(sum(substitutions[3] + deletions[3] + insertions[3]), 0),
-                        coalesce(sum(substitutions[4] + deletions[4] + insertions[4]), 0)] AS "errors!"
-           FROM submissions s JOIN passes p ON p.id = s.pass_id LEFT JOIN scores ON submission_id = s.id
-           WHERE s.project_id = $1 GROUP BY p.mode, ROLLUP (p.annotator_id) ORDER BY 1, 2 NULLS LAST"#,
-        project
-    );
-    Ok(query.fetch_all(db).await?)
-}
-
 pub struct Exported {
     pub submission_id: i64,
     pub name: String,
     pub annotator: String,
     pub annotator_id: i64,
-    pub raw: String,
+    pub raw: Option<String>,
     pub checker: String,
     pub filler: String,
     pub last: String,

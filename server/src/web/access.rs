@@ -8,6 +8,7 @@ use super::page::Frame;
 use crate::App;
 use crate::error::{Error, Result};
 use crate::store::accounts::{self, User};
+use crate::store::clips::{self, Clip};
 use crate::store::passes::{self, Pass};
 use crate::store::projects::{self, Membership, Role};
 
@@ -78,6 +79,7 @@ macro_rules! member_who {
 }
 
 member_who!(Transcriber, Role::transcribes);
+member_who!(Reviewer, Role::reviews);
 member_who!(Analyst, Role::analyzes);
 member_who!(Lead, Role::manages);
 
@@ -90,5 +92,20 @@ impl FromRequestParts<App> for OwnPass {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let user = User::from_request_parts(parts, app).await?;
         passes::own(&app.db, path_id(parts).await?, user.id).await.map(Self)
+    }
+}
+
+/// The clip in the path, if the caller may hear it.
+pub struct Audible(pub Clip);
+
+impl FromRequestParts<App> for Audible {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let (user, clip) = (User::from_request_parts(parts, app).await?, path_id(parts).await?);
+        match clips::may_hear(&app.db, clip, user.id).await? {
+            true => clips::clip(&app.db, clip).await.map(Self),
+            false => Err(Error::NotFound),
+        }
     }
 }

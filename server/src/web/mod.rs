@@ -8,10 +8,14 @@ mod clips;
 mod corrections;
 mod dashboard;
 mod editor;
+mod export;
+mod gold;
 mod models;
 mod page;
 mod people;
 mod projects;
+mod settings;
+mod sound;
 mod upload;
 
 use axum::http::{HeaderValue, header};
@@ -36,9 +40,13 @@ pub fn router(app: App, demo_links: Vec<crate::demo::Link>) -> Router {
         .merge(corrections::router())
         .merge(dashboard::router())
         .merge(editor::router())
+        .merge(export::router())
+        .merge(gold::router())
         .merge(models::router())
         .merge(people::router())
         .merge(projects::router())
+        .merge(settings::router())
+        .merge(sound::router())
         .fallback(async || Error::NotFound)
         .layer(middleware::from_fn(page::explain_errors))
         .layer(CsrfLayer::new())

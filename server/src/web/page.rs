@@ -40,8 +40,11 @@ impl Frame {
         let tabs = [
             (role.analyzes(), ("dashboard", "Dashboard")),
             (role.transcribes(), ("transcribe", "Transcribe")),
+            (role.reviews(), ("review", "Review")),
+            (role.transcribes() && !role.analyzes(), ("me", "My work")),
             (role.manages(), ("clips", "Clips")),
             (role.manages(), ("people", "People")),
+            (role.manages(), ("plan", "Plan")),
             (role.analyzes(), ("corrections", "Autocorrection")),
             (role.manages(), ("models", "Models")),
             (role.manages(), ("settings", "Settings")),

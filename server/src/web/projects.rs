@@ -1,27 +1,24 @@
-//! The list of projects, and each one's settings.
+//! The list of projects.
 
 use askama::Template;
-use axum::extract::{Query, State};
+use axum::extract::State;
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Form, Router};
 use serde::Deserialize;
 
-use super::access::{Lead, Member};
+use super::access::Member;
 use super::page::{Frame, render, render_rejected, to_tab};
 use crate::App;
 use crate::error::{Error, Result};
 use crate::store::accounts::{self, User};
-use crate::store::projects::{self, LONGEST_NAME, Membership, Mode, Role, Sensitivity, Settings};
-
-const MOST_TERMS: usize = 5_000;
+use crate::store::projects::{self, LONGEST_NAME, Membership, Role};
 
 pub fn router() -> Router<App> {
     Router::new()
         .route("/", get(list))
         .route("/projects", post(create))
         .route("/projects/{project}", get(async |member: Member| home(&member.project)))
-        .route("/projects/{project}/settings", get(settings).post(save_settings))
 }
 
 fn home(project: &Membership) -> Response {
@@ -83,71 +80,4 @@ async fn create(
     projects::add_member(&mut *transaction, project, user.id, Role::Lead).await?;
     transaction.commit().await?;
     Ok(to_tab(project, "clips"))
-}
-
-#[derive(Deserialize)]
-struct SettingsForm {
-    mode: Mode,
-    sensitivity: Sensitivity,
-    glossary: String,
-}
-
-#[derive(Template)]
-#[template(path = "projects/settings.html")]
-struct SettingsPage {
-    frame: Frame,
-    form: SettingsForm,
-    saved: bool,
-    error: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Outcome {
-    #[serde(default)]
-    saved: bool,
-}
-
-async fn settings(
-    State(app): State<App>,
-    Lead(lead): Lead,
-    Query(Outcome { saved }): Query<Outcome>,
-) -> Result<Response> {
-    let Settings { mode, sensitivity, glossary } =
-        projects::settings(&app.db, lead.project.id).await?;
-    let form = SettingsForm { mode, sensitivity, glossary: glossary.join("\n") };
-    render(SettingsPage { frame: lead.frame("settings"), form, saved, error: None })
-}
-
-async fn save_settings(
-    State(app): State<App>,
-    Lead(lead): Lead,
-    Form(form): Form<SettingsForm>,
-) -> Result<Response> {
-    let glossary: Vec<String> = form
-        .glossary
-        .lines()
-        .map(str::trim)
-        .filter(|term| !term.is_empty())
-        .map(String::from)
-        .collect();
-    if glossary.len() > MOST_TERMS
-        || glossary.iter().any(|term| term.chars().count() > LONGEST_NAME)
-    {
-        let error = Some(format!(
-            "A glossary has at most {MOST_TERMS} terms, one a line, each of at most {LONGEST_NAME} characters."
-        ));
-        return render_rejected(SettingsPage {
-            frame: lead.frame("settings"),
-            form,
-            saved: false,
-            error,
-        });
-    }
-    projects::save_settings(
-        &app.db,
-        lead.project.id,
-        &Settings { mode: form.mode, sensitivity: form.sensitivity, glossary },
-    )
-    .await?;
-    Ok(to_tab(lead.project.id, "settings?saved=true"))
 }

@@ -5,7 +5,6 @@ mod degrade;
 mod opus;
 mod resample;
 
-use std::io::Cursor;
 use std::ops::Range;
 
 pub use decode::{Decoder, Recording};
@@ -13,6 +12,7 @@ pub use degrade::degrade;
 
 /// Samples a second, in all decoded audio.
 pub const RATE: u32 = 16_000;
+pub const PEAKS_A_SECOND: u32 = 100;
 pub const MAX_CLIP_SECONDS: f64 = 30.0 * 60.0;
 pub const MAX_RECORDING_SECONDS: f64 = 6.0 * 3600.0;
 pub const MAX_CHANNELS: usize = 8;
@@ -99,24 +99,20 @@ pub fn mono(interleaved: &[i16], channels: u16, channel: Option<u16>) -> Vec<i16
     }
 }
 
+/// What goes before this many mono samples in a WAV file.
+pub fn wav_header(samples: u32) -> Vec<u8> {
+    const PCM_MONO: [u8; 4] = [1, 0, 1, 0];
+    const TWO_BYTES_OF_16_BITS: [u8; 4] = [2, 0, 16, 0];
+    let number = u32::to_le_bytes;
+    let riff = [*b"RIFF", number(36 + 2 * samples), *b"WAVE"];
+    let format =
+        [*b"fmt ", number(16), PCM_MONO, number(RATE), number(2 * RATE), TWO_BYTES_OF_16_BITS];
+    [&riff[..], &format, &[*b"data", number(2 * samples)]].concat().concat()
+}
+
 /// Mono samples as a WAV file.
 pub fn wav(samples: &[i16]) -> Vec<u8> {
-    let spec = hound::WavSpec {
-        channels: 1,
-        sample_rate: RATE,
-        bits_per_sample: 16,
-        sample_format: hound::SampleFormat::Int,
-    };
-    let mut file = Cursor::new(Vec::new());
-    let mut write = || {
-        let mut wav = hound::WavWriter::new(&mut file, spec)?;
-        let mut block = wav.get_i16_writer(samples.len() as u32);
-        samples.iter().for_each(|&sample| block.write_sample(sample));
-        block.flush()?;
-        wav.finalize()
-    };
-    write().expect("writing to memory does not fail");
-    file.into_inner()
+    [wav_header(samples.len() as u32), to_bytes(samples)].concat()
 }
 
 /// Samples as little-endian bytes, the form in which they are stored.
@@ -128,11 +124,10 @@ pub fn from_bytes(bytes: &[u8]) -> Vec<i16> {
     bytes.as_chunks().0.iter().map(|&sample| i16::from_le_bytes(sample)).collect()
 }
 
-/// The loudest sample in each of at most `count` equal stretches.
-pub fn peaks(samples: &[i16], count: usize) -> Vec<u16> {
-    let count = count.min(samples.len());
-    let stretch = |n: usize| &samples[n * samples.len() / count..(n + 1) * samples.len() / count];
-    (0..count)
-        .map(|n| stretch(n).iter().map(|sample| sample.unsigned_abs()).max().unwrap_or(0))
-        .collect()
+/// The loudest sample in each hundredth of a second, on a scale that leaves quiet speech visible.
+pub fn peaks(samples: &[i16]) -> impl Iterator<Item = u8> {
+    samples.chunks((RATE / PEAKS_A_SECOND) as usize).map(|stretch| {
+        let loudest = stretch.iter().map(|sample| sample.unsigned_abs()).max().unwrap_or(0);
+        (255.0 * (f32::from(loudest) / 32768.0).sqrt()).round() as u8
+    })
 }

@@ -200,7 +200,7 @@ impl Copilot {
     ) -> Result<Tally> {
         let words_of = |text: &str| context.hearing.read(text);
         // The text's own question marks are no part of any study.
-        let text = &text.replace('?', ".").replace(transcript::score::UNCLEAR_TAG, "");
+        let text = &text.replace('?', ".").replace(transcript::token::UNCLEAR_TAG, "");
         let (gold, comparison) = (words_of(gold), Comparison::new(text, context.hearing, false));
         let typed = &comparison.words;
         let mut tally = Tally::default();

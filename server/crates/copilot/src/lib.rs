@@ -3,6 +3,7 @@
 mod checker;
 mod comparison;
 mod domain;
+pub mod draft;
 pub mod evaluate;
 mod filler;
 mod hearing;
@@ -10,6 +11,7 @@ mod lexicon;
 mod network;
 mod phonemes;
 mod pretrained;
+pub mod timing;
 pub mod train;
 
 use std::sync::Arc;

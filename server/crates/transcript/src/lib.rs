@@ -1,6 +1,9 @@
 //! Text logic with no I/O: words with spans, alignment, error rates and the four stages.
 
+pub mod activity;
 pub mod align;
+pub mod consensus;
+pub mod guide;
 pub mod label;
 pub mod log;
 mod numbers;

@@ -37,6 +37,12 @@ pub enum Action {
     Done,
     /// The annotator tried to submit, and was told that speech is left.
     Reminder,
+    /// The annotator does not want this place highlighted again.
+    Dismiss { start: usize, end: usize },
+    /// The annotator accepts these words of a draft as they stand.
+    Confirm { start: usize, end: usize },
+    /// This part of the clip was played, in milliseconds.
+    Played { from: u64, to: u64 },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +55,37 @@ pub enum Source {
     Suggestion,
     /// A candidate accepted at a gap.
     Fill,
+    /// The fix of a style breach.
+    Style,
+    /// The text that a draft starts from.
+    Draft,
+    /// A draft's unconfirmed words, decoded again.
+    Redecoded,
+    /// One of the variants shown for selection.
+    Variant,
+}
+
+impl Source {
+    /// A model chose the words.
+    pub fn is_copilot(self) -> bool {
+        matches!(self, Self::Suggestion | Self::Fill | Self::Redecoded)
+    }
+
+    /// Help wrote the edit, whole.
+    pub(crate) fn is_picked(self) -> bool {
+        self.is_copilot() || self == Self::Style
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HighlightKind {
+    /// Trans-Checker doubts the word.
+    #[default]
+    Doubt,
+    /// It does, and the word is in no dictionary.
+    Spelling,
+    Style,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,6 +93,8 @@ pub struct Highlight {
     pub start: usize,
     pub end: usize,
     pub label: Label,
+    #[serde(default)]
+    pub kind: HighlightKind,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -92,7 +131,10 @@ pub fn apply(text: &mut String, events: &[Event]) -> Result<(), LogError> {
                     return Err(LogError::Nul);
                 }
             }
-            Action::Done | Action::Reminder => {}
+            Action::Dismiss { start, end } | Action::Confirm { start, end } => {
+                drop(bytes(text, *start, *end)?)
+            }
+            Action::Done | Action::Reminder | Action::Played { .. } => {}
         }
         if text.len() > MAX_TEXT_BYTES {
             return Err(LogError::TooLong);

@@ -5,10 +5,7 @@ use std::iter::Sum;
 use serde::Serialize;
 
 use crate::align::{Step, align, regions};
-use crate::token::{Kind, fold, tokens, words};
-
-/// What an annotator writes for speech that they cannot make out.
-pub const UNCLEAR_TAG: &str = "[unclear]";
+use crate::token::{Kind, fold, is_unclear, tokens, words};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Errors {
@@ -52,13 +49,13 @@ impl Sum for Errors {
 }
 
 /// Scores without regard to case, punctuation and tags. What a transcript has where the reference
-/// says [`UNCLEAR_TAG`] is not scored.
+/// has the unclear tag is not scored.
 pub fn score(reference: &str, transcript: &str) -> Errors {
     let (mut wanted, mut unclear) = (Vec::new(), Vec::new());
     for token in tokens(reference) {
         match token.kind {
             Kind::Word => wanted.push(fold(token.text)),
-            Kind::Tag if token.text.eq_ignore_ascii_case(UNCLEAR_TAG) => unclear.push(wanted.len()),
+            Kind::Tag if is_unclear(token.text) => unclear.push(wanted.len()),
             _ => {}
         }
     }

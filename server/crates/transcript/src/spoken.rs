@@ -4,8 +4,7 @@
 use std::ops::Range;
 
 use crate::numbers::{self, CURRENCIES, SCALES};
-use crate::score::UNCLEAR_TAG;
-use crate::token::{Kind, Token, fold, tokens};
+use crate::token::{Kind, Token, fold, is_unclear, tokens};
 
 /// Written forms and how they may be said, the usual way first.
 const READINGS: &[(&str, &[&str])] = &[
@@ -115,7 +114,7 @@ pub fn speech(text: &str, heard: &[Spoken]) -> Speech {
     let mut at = 0;
     while let Some(token) = tokens.get(at) {
         let is_gap = token.kind == Kind::Gap;
-        if is_gap || token.text.eq_ignore_ascii_case(UNCLEAR_TAG) {
+        if is_gap || is_unclear(token.text) {
             speech.holes.push(Hole { place: speech.words.len(), span: token.span.clone(), is_gap });
         }
         let (length, readings) = readings(&tokens[at..], heard);
@@ -125,6 +124,11 @@ pub fn speech(text: &str, heard: &[Spoken]) -> Speech {
         at += length;
     }
     speech
+}
+
+/// Whether a folded word is a short form, such as "mr".
+pub(crate) fn is_abbreviation(word: &str) -> bool {
+    word != "ok" && word != "percent" && READINGS.iter().any(|(written, _)| *written == word)
 }
 
 /// The spoken words of a text with nothing to compare it to.

@@ -85,7 +85,7 @@ fn is_pronoun(text: &str) -> bool {
     text.split([' ', '\'', '’']).next() == Some("I")
 }
 
-fn starts_sentence(before: &str) -> bool {
+pub(crate) fn starts_sentence(before: &str) -> bool {
     let before = before.trim_end_matches(|c: char| c.is_whitespace() || "\"“‘(".contains(c));
     before.is_empty() || before.ends_with(['.', '!', '?'])
 }
@@ -95,7 +95,7 @@ pub fn capitalized(text: &str) -> String {
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }
 
-fn with_digits(mut words: &[String], replaced: &str) -> Vec<String> {
+pub(crate) fn with_digits(mut words: &[String], replaced: &str) -> Vec<String> {
     let mut written = Vec::new();
     while let Some(first) = words.first() {
         let Some((number, length)) = numbers::parse(words) else {

@@ -5,6 +5,8 @@ use std::ops::Range;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+/// What an annotator writes for speech that they cannot make out, unless the project has its own tag.
+pub const UNCLEAR_TAG: &str = "[unclear]";
 /// An opening bracket with no close within this many characters is just a bracket.
 const LONGEST_TAG: usize = 80;
 
@@ -48,6 +50,25 @@ pub fn tokens(text: &str) -> Vec<Token<'_>> {
             found.push(Token { kind, text: &rest[..length], span: start..start + length });
         }
         start += length;
+    }
+    found
+}
+
+/// Whether a token is [`UNCLEAR_TAG`] or `[?]`.
+pub fn is_unclear(token: &str) -> bool {
+    token.eq_ignore_ascii_case(UNCLEAR_TAG)
+        || token.strip_prefix("[?").is_some_and(|rest| rest.trim_start() == "]")
+}
+
+/// Where `phrase` stands as whole words, in any letter case.
+pub fn find(text: &str, phrase: &str) -> Vec<Range<usize>> {
+    let wanted: Vec<String> = tokens(phrase).iter().map(|token| fold(token.text)).collect();
+    let mut found: Vec<Range<usize>> = Vec::new();
+    for run in tokens(text).windows(wanted.len().max(1)) {
+        let is_free = found.last().is_none_or(|last| last.end <= run[0].span.start);
+        if is_free && run.iter().map(|token| fold(token.text)).eq(wanted.iter().cloned()) {
+            found.push(run[0].span.start..run[run.len() - 1].span.end);
+        }
     }
     found
 }
@@ -145,6 +166,13 @@ mod tests {
             ["tis", "3.5", "well", "known"]
         );
         assert_eq!(words("a < b and c > d [ open"), ["a", "b", "and", "c", "d", "open"]);
+    }
+
+    #[test]
+    fn a_phrase_is_found_as_whole_words() {
+        assert_eq!(find("Ann, anna and ANN", "ann"), [0..3, 14..17]);
+        assert_eq!(find("no no no no no", "no  no"), [0..5, 6..11]);
+        assert_eq!(find("ann", " "), []);
     }
 
     #[test]

@@ -102,7 +102,7 @@ pub async fn suggest(
     pass: OwnPass,
     Json(request): Json<SuggestRequest>,
 ) -> Result<Json<Value>> {
-    let SuggestRequest { text, highlight: Highlight { start, end, label }, finished } = request;
+    let SuggestRequest { text, highlight: Highlight { start, end, label, .. }, finished } = request;
     let (_, assistant) = assistant(&app, pass, &text).await?;
     let span = log::bytes(&text, start, end)?;
     let suggest = move || {

@@ -1,7 +1,6 @@
 //! The editor page, and the endpoints that give it tasks and take its work.
 
 mod help;
-mod sound;
 
 use askama::Template;
 use axum::extract::{DefaultBodyLimit, State};
@@ -9,15 +8,15 @@ use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use transcript::score::UNCLEAR_TAG;
+use transcript::token::UNCLEAR_TAG;
 
 use super::access::{OwnPass, Transcriber};
 use super::page::{Frame, render};
 use crate::App;
 use crate::error::Result;
 use crate::jobs::recognize::{self, Priority};
-use crate::store::clips;
 use crate::store::passes::{self, Pass};
+use crate::store::{clips, tasks};
 use crate::work::{self, Revision};
 
 /// This many clips from the one just taken are recognised ahead of the rest.
@@ -42,8 +41,6 @@ pub fn router() -> Router<App> {
         )
         .route("/passes/{pass}/check", post(help::check))
         .route("/passes/{pass}/suggest", post(help::suggest))
-        .route("/passes/{pass}/audio", get(sound::audio))
-        .route("/passes/{pass}/peaks", get(sound::peaks))
 }
 
 #[derive(Template)]
@@ -65,6 +62,7 @@ async fn task(app: &App, pass: &Pass) -> Result<Value> {
         "started": pass.started_at,
         "isOpen": pass.state == passes::State::Open,
         "name": clip.name,
+        "clip": clip.id,
         "seconds": audio::seconds(clip.audio.frames.end - clip.audio.frames.start),
         "mode": pass.mode,
         "events": events,
@@ -75,11 +73,11 @@ async fn task(app: &App, pass: &Pass) -> Result<Value> {
 async fn next_task(app: &App, project: i64, annotator: i64) -> Result<Json<Value>> {
     let Some(pass) = passes::resume_or_claim(&app.db, project, annotator).await? else {
         return Ok(Json(
-            json!({ "task": null, "reserved": passes::any_reserved(&app.db, project, annotator).await? }),
+            json!({ "task": null, "reserved": tasks::any_reserved(&app.db, project, annotator).await? }),
         ));
     };
     let pass = passes::own(&app.db, pass, annotator).await?;
-    for clip in clips::unheard_from(&app.db, project, pass.task_id, TASKS_AWAITED).await? {
+    for clip in tasks::unheard_from(&app.db, project, pass.task_id, TASKS_AWAITED).await? {
         recognize::request(&app.db, &mut *app.db.acquire().await?, clip, Priority::Awaited).await?;
     }
     Ok(Json(json!({ "task": task(app, &pass).await? })))
@@ -112,6 +110,6 @@ async fn skip(
     OwnPass(pass): OwnPass,
     Json(revision): Json<Revision>,
 ) -> Result<Json<Value>> {
-    work::skip(&app, &pass, &revision).await?;
+    work::skip(&app, &pass, &revision, None).await?;
     next_task(&app, pass.project_id, pass.annotator_id).await
 }

@@ -146,7 +146,13 @@ pub fn needs_text_model(ranking: &Ranking) -> bool {
 }
 
 /// Writes spoken words as they should stand after `before`, in place of `replaced`.
-fn write(words: &[Word], style: Style, before: &str, replaced: &str, context: &Context) -> String {
+pub fn write(
+    words: &[Word],
+    style: Style,
+    before: &str,
+    replaced: &str,
+    context: &Context,
+) -> String {
     let name = |text: &str| {
         let is_name = words.iter().any(|word| word.text == text && word.is_name);
         context.domain.spelling(text).or_else(|| is_name.then(|| capitalized(text)))

@@ -205,7 +205,7 @@ impl Cells {
         }
 
         let credit_of = |n: usize| match rewrite.change.source {
-            Source::Suggestion => Credit::Checker,
+            Source::Suggestion | Source::Style | Source::Redecoded => Credit::Checker,
             _ if old[n].was_offered() => Credit::FinalOnly,
             _ if rewrite.change.label(&rewrite.old[n]).is_some() => Credit::Checker,
             _ => self.own_credit(),
@@ -214,7 +214,7 @@ impl Cells {
         let texts = |tokens: &[Token]| {
             tokens.iter().map(|token| token.text.to_string()).collect::<Vec<_>>()
         };
-        let is_picked = matches!(rewrite.change.source, Source::Suggestion | Source::Fill);
+        let is_picked = rewrite.change.source.is_picked();
         let last_label =
             rewrite.old.last().map_or(rewrite.beside[0], |token| rewrite.change.label(token));
 

@@ -52,6 +52,18 @@ pub fn stages(mode: Mode, events: &[Event]) -> Result<Stages, LogError> {
     Ok(stages)
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Highlights that stood long enough to be noticed, or were acted on sooner.
+    pub shown: usize,
+    /// Those whose word was then changed, or got the words that it was said to lack.
+    pub taken: usize,
+}
+
+pub fn tally(mode: Mode, events: &[Event]) -> Result<Tally, LogError> {
+    Ok(Replay::of(mode, events)?.tally)
+}
+
 /// The words that were swapped for each gap in the current text, in order.
 pub fn swapped(events: &[Event]) -> Result<Vec<String>, LogError> {
     Ok(Replay::of(Mode::Live, events)?.cells.swapped())
@@ -62,6 +74,8 @@ struct Shown {
     span: Range<usize>,
     label: Label,
     since: u64,
+    /// What the tally has of it already.
+    counted: Tally,
 }
 
 /// Consecutive edits at one place.
@@ -85,6 +99,7 @@ struct Replay {
     change: Option<Change>,
     helping: bool,
     blind_text: Option<String>,
+    tally: Tally,
 }
 
 impl Replay {
@@ -97,8 +112,10 @@ impl Replay {
             change: None,
             helping: mode == Mode::Live,
             blind_text: None,
+            tally: Tally::default(),
         };
         for event in events {
+            replay.count(event);
             match &event.action {
                 Action::Edit { start, end, text, source } => {
                     let span = log::bytes(&replay.text, *start, *end)?;
@@ -132,18 +149,42 @@ impl Replay {
         Ok(replay)
     }
 
+    fn count(&mut self, event: &Event) {
+        let edit = match &event.action {
+            Action::Edit { start, end, source, .. } => {
+                log::bytes(&self.text, *start, *end).ok().map(|span| (span, source.is_picked()))
+            }
+            _ => None,
+        };
+        for shown in &mut self.shown {
+            let is_noticed = event.at >= shown.since.saturating_add(NOTICE_MILLISECONDS);
+            let is_taken = edit.as_ref().is_some_and(|(span, is_picked)| {
+                let changes_word = span.start < shown.span.end && shown.span.start < span.end;
+                let lacks_words = shown.label.missing_left() || shown.label.missing_right();
+                (is_noticed || *is_picked)
+                    && (changes_word || lacks_words && touches(&shown.span, span))
+            });
+            let was = shown.counted;
+            shown.counted.shown |= usize::from(is_noticed || is_taken);
+            shown.counted.taken |= usize::from(is_taken);
+            self.tally.shown += shown.counted.shown - was.shown;
+            self.tally.taken += shown.counted.taken - was.taken;
+        }
+    }
+
     fn show(&mut self, highlights: &[log::Highlight], now: u64) -> Result<(), LogError> {
         let shown = highlights.iter().map(|highlight| {
             let span = log::bytes(&self.text, highlight.start, highlight.end)?;
-            let since = self.shown.iter().find(|old| old.span == span).map_or(now, |old| old.since);
-            Ok(Shown { span, label: highlight.label, since })
+            let old = self.shown.iter().find(|old| old.span == span);
+            let (since, counted) =
+                old.map_or((now, Tally::default()), |old| (old.since, old.counted));
+            Ok(Shown { span, label: highlight.label, since, counted })
         });
         self.shown = shown.collect::<Result<_, _>>()?;
         Ok(())
     }
 
     fn edit(&mut self, span: Range<usize>, text: &str, source: Source, now: u64) {
-        let is_picked = |source| matches!(source, Source::Suggestion | Source::Fill);
         let noticed = |shown: &&Shown| now >= shown.since.saturating_add(NOTICE_MILLISECONDS);
         let continues = self.change.as_ref().is_some_and(|change| {
             // Turning back to delete starts afresh, since it may be a swap or answer a highlight.
@@ -155,7 +196,7 @@ impl Replay {
                 shown.label.missing_right() && !change.prompted && touches(&shown.span, &span)
             });
             let adjoins = span.start <= change.span.end && change.span.start <= span.end;
-            adjoins && !turns_back && !answers && !is_picked(source) && !is_picked(change.source)
+            adjoins && !turns_back && !answers && !source.is_picked() && !change.source.is_picked()
         });
         if !continues {
             self.commit();

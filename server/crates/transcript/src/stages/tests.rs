@@ -67,6 +67,7 @@ impl Typist {
         let highlight = |&(part, label): &(&str, Label)| {
             let span = self.find(part);
             Highlight {
+                kind: Default::default(),
                 start: code_points(&self.text, span.start),
                 end: code_points(&self.text, span.end),
                 label,
@@ -350,4 +351,15 @@ fn random_logs_keep_the_invariants() {
             assert_eq!(live.raw, typist.text);
         }
     }
+}
+
+#[test]
+fn a_highlight_is_counted_once_and_taken_only_by_a_change_to_its_word() {
+    let typist = types("coll me tomorow please")
+        .sees(&[("coll", Label::S), ("tomorow", Label::S)])
+        .sees(&[("coll", Label::S), ("tomorow", Label::S)])
+        .picks("o", "a", Source::Typed)
+        .after("tomorow")
+        .types(",");
+    assert_eq!(tally(Mode::Live, &typist.events), Ok(Tally { shown: 2, taken: 1 }));
 }

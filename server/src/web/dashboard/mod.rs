@@ -1,4 +1,4 @@
-//! Each annotator's word error rate at the four stages, and the export behind it.
+//! Each annotator's word error rate at the four stages.
 
 use askama::Template;
 use axum::Router;
@@ -7,18 +7,15 @@ use axum::response::Response;
 use axum::routing::get;
 
 use super::access::Analyst;
-use super::page::{self, Frame, download, render};
+use super::page::{self, Frame, render};
 use crate::App;
 use crate::error::Result;
-use crate::formats::export;
+use crate::store::analysis::{self, Totals};
 use crate::store::clips::{self, Counts};
 use crate::store::projects::Mode;
-use crate::store::submissions::{self, Totals};
 
 pub fn router() -> Router<App> {
-    Router::new()
-        .route("/projects/{project}/dashboard", get(dashboard))
-        .route("/projects/{project}/export.jsonl", get(export))
+    Router::new().route("/projects/{project}/dashboard", get(dashboard))
 }
 
 #[derive(Template)]
@@ -54,7 +51,7 @@ impl Totals {
 async fn dashboard(State(app): State<App>, Analyst(member): Analyst) -> Result<Response> {
     let (counts, totals) = tokio::try_join!(
         clips::counts(&app.db, member.project.id),
-        submissions::totals(&app.db, member.project.id)
+        analysis::totals(&app.db, member.project.id)
     )?;
     render(DashboardPage {
         frame: member.frame("dashboard"),
@@ -66,8 +63,4 @@ async fn dashboard(State(app): State<App>, Analyst(member): Analyst) -> Result<R
             .flat_map(|row| row.errors.iter().map(|&errors| row.rate(errors)))
             .fold(0.01, f64::max),
     })
-}
-
-async fn export(State(app): State<App>, Analyst(member): Analyst) -> Response {
-    download(&member.project.name, "stages", export::stages(app.db, member.project.id))
 }

@@ -1,0 +1,5 @@
+//! A project's settings.
+
+pub fn router() -> axum::Router<crate::App> {
+    axum::Router::new()
+}
