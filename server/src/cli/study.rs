@@ -27,6 +27,11 @@ pub struct Item {
 }
 
 impl Columns {
+    /// For a study that needs no transcriptions.
+    pub fn without_typed(&self) -> Self {
+        Self { typed: Vec::new(), audio: self.audio.clone() }
+    }
+
     pub fn read(&self, manifest: &Path) -> Result<Vec<Item>> {
         let items = rows::read(manifest, |row, folder| {
             let audio = self
