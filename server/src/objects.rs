@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use object_store::buffered::BufWriter;
 use object_store::local::LocalFileSystem;
 use object_store::{ObjectStore, ObjectStoreExt};
-use recognizer::Posteriors;
+use recognizer::{Opinion, Posteriors};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
@@ -161,6 +161,22 @@ impl Objects {
     pub async fn put_evidence(&self, audio: &AudioKey, posteriors: &Posteriors) -> Result<()> {
         let path = format!("evidence/{}/{}", posteriors.recognizer, audio.0);
         self.0.put(&path.into(), posteriors.to_bytes().into()).await?;
+        Ok(())
+    }
+
+    pub async fn opinion(&self, recognizer: &str, audio: &AudioKey) -> Result<Option<Opinion>> {
+        let bytes = self.get(format!("opinions/{recognizer}/{}", audio.0)).await?;
+        Ok(bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
+    }
+
+    pub async fn put_opinion(
+        &self,
+        recognizer: &str,
+        audio: &AudioKey,
+        opinion: &Opinion,
+    ) -> Result<()> {
+        let path = format!("opinions/{recognizer}/{}", audio.0);
+        self.0.put(&path.into(), serde_json::to_vec(opinion)?.into()).await?;
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use audio::{Recording, Span};
 use rayon::prelude::*;
-use recognizer::{Posteriors, Recognizer};
+use recognizer::{Opinion, Posteriors, Recognizer, WHISPER, Whisper};
 use tokio::sync::OnceCell;
 
 use crate::formats::rows::AudioSource;
@@ -25,6 +25,7 @@ pub struct Listener {
     name: String,
     /// Loaded only when the cache falls short.
     recognizer: OnceCell<Recognizer>,
+    whisper: OnceCell<Whisper>,
 }
 
 fn decode(path: &Path) -> Result<Recording> {
@@ -63,11 +64,26 @@ impl Listener {
             models: models.clone(),
             objects: Objects::open(data)?,
             recognizer: OnceCell::new(),
+            whisper: OnceCell::new(),
         })
     }
 
     async fn recognizer(&self) -> Result<&Recognizer> {
         self.recognizer.get_or_try_init(|| self.models.recognizer(&self.name)).await
+    }
+
+    /// What Whisper hears.
+    pub async fn second_opinion(&self, source: &AudioSource) -> Result<Opinion> {
+        let in_file = || source.path.display().to_string();
+        let (_, key) = keys(&source.path, &[(0, source.span)]).with_context(in_file)?.remove(0);
+        if let Some(opinion) = self.objects.opinion(WHISPER, &key).await? {
+            return Ok(opinion);
+        }
+        let load = async || Whisper::load(&self.models.folder(WHISPER).await?);
+        let whisper = self.whisper.get_or_try_init(load).await?;
+        let opinion = whisper.transcribe(&samples(source).with_context(in_file)?)?;
+        self.objects.put_opinion(WHISPER, &key, &opinion).await?;
+        Ok(opinion)
     }
 
     /// Evidence for audio that is in no file.

@@ -1,6 +1,7 @@
 //! The `htec` command line.
 
 mod assist;
+mod consensus;
 mod eval;
 mod export;
 mod import;
@@ -62,10 +63,14 @@ enum Command {
     Correct(assist::Arguments),
     /// Propose words for each "?" in a file of transcripts
     Fill(assist::Arguments),
+    /// Make one reference from several people's transcripts of each clip
+    Consensus(consensus::Arguments),
     /// Give the word error rate of one file against another
     Score(score::Arguments),
     /// Train Trans-Checker and Trans-Filler on your own transcriptions
     Train(train::Arguments),
+    /// Fit the weights of `htec consensus` on judged clips with gold
+    TrainConsensus(consensus::Training),
     /// Measure both models on transcriptions with gold
     Eval(eval::Arguments),
 }
@@ -86,8 +91,10 @@ pub fn run() -> Result<()> {
             Command::Export(arguments) => interruptible(export::run(arguments, &global)).await,
             Command::Correct(arguments) => assist::correct(arguments, &global).await,
             Command::Fill(arguments) => assist::fill(arguments, &global).await,
+            Command::Consensus(arguments) => consensus::run(arguments, &global).await,
             Command::Score(arguments) => score::run(arguments),
             Command::Train(arguments) => train::run(arguments, &global).await,
+            Command::TrainConsensus(arguments) => consensus::train(arguments, &global).await,
             Command::Eval(arguments) => eval::run(arguments, &global).await,
         }
     });

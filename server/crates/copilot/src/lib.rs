@@ -2,6 +2,7 @@
 
 mod checker;
 mod comparison;
+pub mod consensus;
 mod domain;
 pub mod draft;
 pub mod evaluate;

@@ -6,6 +6,7 @@ pub mod nn;
 mod parakeet;
 mod posteriors;
 mod wav2vec2;
+mod whisper;
 
 use std::ops::Range;
 use std::path::Path;
@@ -21,6 +22,7 @@ pub use ctc::{AnyLetters, Pattern, Spelling};
 pub use evidence::{Evidence, HeardWord};
 use nn::Weights;
 pub use posteriors::{Posteriors, Vocabulary};
+pub use whisper::{Opinion, WHISPER, Whisper};
 
 /// Attention grows with the square of the length, so longer clips are heard in windows.
 const LONGEST_WINDOW: usize = 40 * RATE as usize;

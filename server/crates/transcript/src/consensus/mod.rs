@@ -141,9 +141,10 @@ impl Network {
     /// Aligns the voices, and weighs each slot's choices by their votes. Numbers and titles are
     /// read the way that the first recogniser heard them.
     pub fn new(voices: &[Voice]) -> Self {
-        let heard = voices.iter().find(|voice| !voice.is_person).map(|voice| spoken(voice.text));
-        let rows: Vec<Row> =
-            voices.iter().map(|voice| Row::new(voice, heard.as_deref().unwrap_or(&[]))).collect();
+        let first = voices.iter().position(|voice| !voice.is_person);
+        let heard = first.map_or(Vec::new(), |first| spoken(voices[first].text));
+        let row = |(n, voice)| Row::new(voice, if Some(n) == first { &[] } else { &heard });
+        let rows: Vec<Row> = voices.iter().enumerate().map(row).collect();
         let slot = |cells: Vec<Option<usize>>| {
             let mut choices: Vec<Choice> = Vec::new();
             for (n, (row, cell)) in rows.iter().zip(&cells).enumerate() {

@@ -1,7 +1,7 @@
 //! How often a judge is right.
 
 use std::iter::Sum;
-use std::ops::Add;
+use std::ops::{Add, Sub};
 
 /// A new judge is taken to have this record: that of a hasty crowd worker, over two clips.
 const PRIOR: Record = Record { errors: 8.0, words: 40.0 };
@@ -32,6 +32,14 @@ impl Add for Record {
 
     fn add(self, other: Self) -> Self {
         Self { errors: self.errors + other.errors, words: self.words + other.words }
+    }
+}
+
+impl Sub for Record {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { errors: self.errors - other.errors, words: self.words - other.words }
     }
 }
 

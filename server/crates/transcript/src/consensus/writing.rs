@@ -8,13 +8,13 @@ use super::{Choice, Network, Slot};
 use crate::token::{Kind, code_points, fold, tokens};
 
 /// A rival stays as an alternative if two people made it, and it is this likely beside the winner.
-const RIVAL_ODDS: f32 = 0.6;
+const RIVAL_ODDS: f32 = 0.4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Alternative {
     /// Empty for no word.
     pub text: String,
-    pub weight: f32,
+    pub weight: f64,
 }
 
 /// A place that can be written in several ways.
@@ -178,7 +178,7 @@ impl Network {
             // Half of "$25" cannot be swapped for something else.
             source.is_none_or(|cell| self.form(cell).len() == 1).then(|| Alternative {
                 text: source.map_or("", |cell| self.written(cell)).into(),
-                weight: (100.0 * choice.probability / total).round() / 100.0,
+                weight: f64::from(100.0 * choice.probability / total).round() / 100.0,
             })
         };
         (kept.len() > 1).then(|| kept.iter().map(option).collect())?
