@@ -4,6 +4,7 @@
 mod accounts;
 mod audio_formats;
 mod commands;
+mod consensus;
 mod dashboard;
 mod downloads;
 mod drafts;

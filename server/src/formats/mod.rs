@@ -1,6 +1,7 @@
 //! The files that htec reads and writes.
 
 pub mod export;
+pub mod judgments;
 pub mod rows;
 pub mod trn;
 

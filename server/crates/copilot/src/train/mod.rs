@@ -2,7 +2,7 @@
 
 mod checker;
 mod filler;
-mod optimize;
+pub(crate) mod optimize;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -4,16 +4,20 @@
 //! but a choice that no person made can never win.
 
 mod alignment;
+mod conduct;
 mod decision;
 mod rating;
+mod sites;
 #[cfg(test)]
 mod tests;
 mod writing;
 
 use std::ops::Range;
 
+pub use conduct::{Concern, Conduct};
 pub use decision::{Dial, Next};
-pub use rating::Record;
+pub use rating::{Record, decline};
+pub use sites::{Reading, Site};
 pub use writing::{Alternative, Ambiguity, Consensus};
 
 use crate::spoken::{Spoken, speech, spoken};

@@ -6,6 +6,12 @@ use std::ops::{Add, Sub};
 /// A new judge is taken to have this record: that of a hasty crowd worker, over two clips.
 const PRIOR: Record = Record { errors: 8.0, words: 40.0 };
 
+/// A judge's latest clips, which are compared with at least as many before them.
+const LATEST_CLIPS: usize = 10;
+/// A decline is a rise in the error rate of at least this much, and of so many standard errors.
+const LEAST_DECLINE: f32 = 0.05;
+const STANDARD_ERRORS: f32 = 2.5;
+
 /// Errors against gold, or those expected from what the other judges wrote.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Record {
@@ -25,6 +31,20 @@ impl Record {
         let all = self + PRIOR;
         1.0 - all.errors / all.words
     }
+}
+
+/// The earlier and the latest clips of these, if the latest are clearly worse.
+pub fn decline(records: &[Record]) -> Option<[Record; 2]> {
+    let earlier = records.len().checked_sub(LATEST_CLIPS).filter(|&count| count >= LATEST_CLIPS)?;
+    let halves = <[_; 2]>::from(records.split_at(earlier));
+    let [(before, first), (after, second)] = halves.map(|records| {
+        let rates = records.iter().map(|record| record.errors / record.words.max(1.0));
+        let count = records.len() as f32;
+        let mean = rates.clone().sum::<f32>() / count;
+        (mean, rates.map(|rate| (rate - mean).powi(2)).sum::<f32>() / (count - 1.0) / count)
+    });
+    let least = LEAST_DECLINE.max(STANDARD_ERRORS * (first + second).sqrt());
+    (after - before >= least).then(|| halves.map(|records| records.iter().copied().sum()))
 }
 
 impl Add for Record {

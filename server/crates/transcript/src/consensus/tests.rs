@@ -101,11 +101,60 @@ fn any_texts_keep_their_words_in_order_and_give_only_words_that_were_written() {
         }
         let (written, consensus) = (words(&texts.join(" ")), network.consensus());
         assert!(words(&consensus.text).iter().all(|word| written.contains(word)), "{texts:?}");
-        for Ambiguity { start, end, options } in &consensus.alternatives {
-            let there: String = consensus.text.chars().take(*end).skip(*start).collect();
-            assert_eq!(there, options[0].text, "{texts:?}");
+        assert!(consensus.is_sound(), "{texts:?}");
+        let sites = network.sites();
+        assert!(sites.windows(2).all(|pair| pair[0].span.end <= pair[1].span.start));
+        assert!(
+            sites.iter().all(|site| consensus.text[site.span.clone()] == site.readings[0].text)
+        );
+        for (row, text) in network.people().zip(&texts) {
+            let parts = network.parts(row);
+            assert_eq!(
+                parts.iter().map(|(span, _)| &text[span.clone()]).collect::<String>(),
+                *text
+            );
         }
         assert!(network.entropy().is_finite() && network.doubt().is_finite());
         assert_eq!(words(&majority(&[&texts[0], &texts[0]])), words(&texts[0]));
     }
+}
+
+#[test]
+fn sites_are_whole_phrases_and_numbers() {
+    let network = Network::of_equals(&[
+        "Pay $25 upon entry.",
+        "pay twenty six dollars up on entry",
+        "Pay $25 up on entry now",
+    ]);
+    let readings =
+        |site: &Site| site.readings.iter().map(|reading| reading.text.clone()).collect::<Vec<_>>();
+    let sites: Vec<_> = network.sites().iter().map(readings).collect();
+    assert_eq!(sites, [["$25", "twenty six dollars"], ["up on", "upon"], ["", "now"]]);
+    let differing = network.parts(0).into_iter().filter(|part| part.1).map(|part| part.0);
+    assert_eq!(differing.collect::<Vec<_>>(), [4..7, 8..12, 18..18]);
+}
+
+#[test]
+fn variants_are_distinct_and_the_recognisers_is_in_peoples_style() {
+    let network = heard(
+        "call the doctor",
+        &["Call a doctor!", "Call the docker!", "call a doctor", "Call the daughter!"],
+    );
+    assert_eq!(network.variants(3), ["Call the doctor!", "Call a doctor!", "Call the docker!"]);
+    assert_eq!(
+        heard("call the doctor", &["Call the docker!"]).variants(5),
+        ["Call the docker!", "Call the doctor"]
+    );
+}
+
+#[test]
+fn a_decline_is_told_from_a_bad_clip() {
+    let records =
+        |errors: &[f32]| errors.iter().map(|&errors| Record::new(errors, 20.0)).collect::<Vec<_>>();
+    let steady = [1.0, 0.0, 2.0, 1.0, 3.0].repeat(4);
+    assert_eq!(decline(&records(&[&steady[..], &steady, &[20.0]].concat())), None);
+    let [before, after] =
+        decline(&records(&[&steady[..], &[4.0, 7.0].repeat(5)].concat())).unwrap();
+    assert_eq!((before.errors, after.errors), (28.0, 55.0));
+    assert_eq!(decline(&records(&[9.0; 12])), None);
 }

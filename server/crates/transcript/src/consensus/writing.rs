@@ -34,6 +34,17 @@ pub struct Consensus {
 }
 
 impl Consensus {
+    /// Whether the alternatives are in order, and each begins with what the text has there.
+    pub fn is_sound(&self) -> bool {
+        let letters: Vec<char> = self.text.chars().collect();
+        let fits = |Ambiguity { start, end, options }: &Ambiguity| {
+            let there = letters.get(*start..*end).map(String::from_iter);
+            options.len() > 1 && there.as_ref() == Some(&options[0].text)
+        };
+        self.alternatives.iter().all(fits)
+            && self.alternatives.windows(2).all(|pair| pair[0].end <= pair[1].start)
+    }
+
     /// The words in sclite's syntax, `call { chris / kris } now`, if any place is ambiguous.
     pub fn sclite(&self) -> Option<String> {
         let plain = |text: String| {
@@ -72,50 +83,91 @@ impl Network {
         if self.people().next().is_none() {
             return Consensus::default();
         }
-        let winners: Vec<&Choice> =
-            self.slots.iter().map(|slot| &slot.choices[slot.winner()]).collect();
+        let winners = self.winners();
+        let ((text, spans), wins) = (self.write(&winners), self.wins(&winners));
+        let ambiguity = |((slot, winner), span): ((&Slot, &Choice), Range<usize>)| {
+            let options = self.options(slot, winner, &wins)?;
+            let [start, end] = [span.start, span.end].map(|at| code_points(&text, at));
+            Some(Ambiguity { start, end, options })
+        };
+        let alternatives =
+            self.slots.iter().zip(winners).zip(spans).filter_map(ambiguity).collect();
+        Consensus { text, alternatives }
+    }
+
+    /// Up to `most` distinct texts for people to pick from: the consensus, the likeliest text with
+    /// the recognisers' words too, and the best of what people wrote.
+    pub fn variants(&self, most: usize) -> Vec<String> {
+        let likeliest = self.slots.iter().filter_map(|slot| {
+            slot.choices.iter().max_by(|a, b| a.probability.total_cmp(&b.probability))
+        });
+        let mut people: Vec<usize> = self.people().collect();
+        people.sort_by(|&a, &b| self.record(a).errors.total_cmp(&self.record(b).errors));
+        let own =
+            people.iter().map(|&row| self.slots.iter().map(|slot| slot.choice_of(row)).collect());
+        let mut paths: Vec<Vec<&Choice>> = Vec::new();
+        let keys = |path: &[&Choice]| -> Vec<String> {
+            path.iter().map(|choice| choice.key.clone()).filter(|key| !key.is_empty()).collect()
+        };
+        for path in [self.winners(), likeliest.collect()].into_iter().chain(own) {
+            if paths.len() < most && paths.iter().all(|known| keys(known) != keys(&path)) {
+                paths.push(path);
+            }
+        }
+        paths.iter().map(|path| self.write(path).0).collect()
+    }
+
+    pub(super) fn winners(&self) -> Vec<&Choice> {
+        self.slots.iter().map(|slot| &slot.choices[slot.winner()]).collect()
+    }
+
+    /// For each row, how many of these choices it made.
+    fn wins(&self, path: &[&Choice]) -> Vec<usize> {
         let mut wins = vec![0; self.rows.len()];
-        winners.iter().flat_map(|choice| &choice.rows).for_each(|&row| wins[row] += 1);
-        let sources: Vec<Option<Cell>> = (self.slots.iter().zip(&winners))
+        path.iter().flat_map(|choice| &choice.rows).for_each(|&row| wins[row] += 1);
+        wins
+    }
+
+    /// The text of one choice in each slot, and each slot's bytes in it.
+    pub(super) fn write(&self, path: &[&Choice]) -> (String, Vec<Range<usize>>) {
+        let wins = self.wins(path);
+        let sources: Vec<Option<Cell>> = self
+            .slots
+            .iter()
+            .zip(path)
             .map(|(slot, choice)| self.source(slot, choice, &wins))
             .collect();
         let chosen: Vec<Cell> = sources.iter().flatten().copied().collect();
-
-        let (mut consensus, mut done) = (Consensus::default(), 0);
+        let (mut text, mut spans, mut done) = (String::new(), Vec::new(), 0);
         // The last word written, and the words still covered by its written form.
         let (mut last, mut covered): (Option<Cell>, usize) = (None, 0);
-        for ((slot, winner), source) in self.slots.iter().zip(winners).zip(sources) {
-            let mut span = consensus.text.len()..consensus.text.len();
+        for source in sources {
+            let mut start = text.len();
             if let Some((row, word)) = source {
                 if covered == 0 {
                     let form = self.form((row, word));
-                    let is_whole = form.start == word
-                        && (form.clone().map(|word| (row, word)))
-                            .eq(chosen[done..].iter().copied().take(form.len()));
-                    consensus.text += &self.joint(last, Some((row, word)));
-                    span.start = consensus.text.len();
-                    consensus.text += match is_whole {
+                    let is_whole = (form.clone().map(|word| (row, word)))
+                        .eq(chosen[done..].iter().copied().take(form.len()));
+                    text += &self.joint(last, source);
+                    start = text.len();
+                    text += match is_whole {
                         true => self.written((row, word)),
                         false => &self.rows[row].words[word].text,
                     };
-                    span.end = consensus.text.len();
                     covered = if is_whole { form.len() } else { 1 };
                 }
                 (last, covered, done) = (source, covered - 1, done + 1);
             }
-            if let Some(options) = self.options(slot, winner, &wins) {
-                let [start, end] =
-                    [span.start, span.end].map(|at| code_points(&consensus.text, at));
-                consensus.alternatives.push(Ambiguity { start, end, options });
-            }
+            spans.push(start..text.len());
         }
-        consensus.text += self.joint(last, None).trim_end();
-        consensus
+        text += self.joint(last, None).trim_end();
+        (text, spans)
     }
 
     /// Whose word is copied: one with the commonest spelling, from the person closest to the result.
     fn source(&self, slot: &Slot, choice: &Choice, wins: &[usize]) -> Option<Cell> {
-        let cells = choice.rows.iter().filter(|&&row| self.rows[row].is_person);
+        let cells =
+            choice.rows.iter().filter(|&&row| self.rows[row].is_person || choice.people == 0);
         let cells: Vec<(Cell, String)> = (cells.filter_map(|&row| Some((row, slot.cells[row]?))))
             .map(|cell| (cell, fold(self.written(cell))))
             .collect();
@@ -131,7 +183,7 @@ impl Network {
     }
 
     /// The words that share this one's written form, such as "$25".
-    fn form(&self, (row, word): Cell) -> Range<usize> {
+    pub(super) fn form(&self, (row, word): Cell) -> Range<usize> {
         let (words, start) = (&self.rows[row].words, self.rows[row].words[word].span.start);
         words.partition_point(|other| other.span.start < start)
             ..words.partition_point(|other| other.span.start <= start)
