@@ -1,18 +1,21 @@
 //! `htec score`: the word error rate of one file against another.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::json;
-use transcript::score::{Errors, score, score_exact};
+use serde_json::{Value, json};
+use transcript::MAX_TEXT_BYTES;
+use transcript::guide::Guide;
+use transcript::score::{Comparison, Errors, Reference, Scorer, Weights};
 
 use crate::formats::rows::{self, Row};
 use crate::formats::{self, LineError, trn};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The reference: JSON Lines rows of id and text, or trn
+    /// The reference: JSON Lines rows of id and text, or trn. It may have alternatives: { ok / okay / @ }
     #[arg(value_name = "REF")]
     reference: PathBuf,
     /// The transcripts to score, in either format
@@ -24,6 +27,18 @@ pub struct Arguments {
     /// Count differences of case and punctuation too
     #[arg(long)]
     exact: bool,
+    /// Add the character error rate
+    #[arg(long)]
+    cer: bool,
+    /// Add each speaker's results: by the "speaker" column, or else by the id up to its first - or _
+    #[arg(long)]
+    speakers: bool,
+    /// Add each transcript's alignment with its reference
+    #[arg(long)]
+    alignments: bool,
+    /// What a substitution, a deletion and an insertion cost in the alignment
+    #[arg(long, default_value = "unit")]
+    weights: WeightsName,
     /// The column that holds the reference
     #[arg(long, default_value = "text", value_name = "NAME")]
     ref_column: String,
@@ -32,35 +47,130 @@ pub struct Arguments {
     hyp_column: String,
 }
 
-fn read(path: &Path, column: &str) -> Result<BTreeMap<String, String>> {
-    let mut texts = BTreeMap::new();
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum WeightsName {
+    /// 1, 1 and 1, as in jiwer
+    Unit,
+    /// 4, 3 and 3
+    Sclite,
+}
+
+struct Entry {
+    line: usize,
+    text: String,
+    speaker: Option<String>,
+    is_trn: bool,
+}
+
+fn read(path: &Path, column: &str) -> Result<BTreeMap<String, Entry>> {
+    let mut entries = BTreeMap::new();
     for line in formats::lines(std::fs::File::open(path)?) {
         let (line, text) = line?;
-        let (id, words) = match trn::parse(&text) {
-            Some((id, words)) => (id.to_string(), words.to_string()),
+        let refuse = |cause: String| Err(LineError { line, cause }.into());
+        let (id, entry) = match trn::parse(&text) {
+            _ if trn::is_comment(&text) => continue,
+            Some((_, words)) if words.len() > MAX_TEXT_BYTES => {
+                return refuse(format!("it is longer than {} KB", MAX_TEXT_BYTES / 1024));
+            }
+            Some((id, words)) => {
+                (id.to_string(), Entry { line, text: words.into(), speaker: None, is_trn: true })
+            }
             None if text.trim_start().starts_with(['{', '[']) => {
                 let row = Row::parse(line, &text)?;
-                (row.required(rows::ID)?.trim().to_string(), row.required(&[column])?)
+                let id = row.required(rows::ID)?.trim().to_string();
+                let (text, speaker) = (row.required(&[column])?, row.filled(rows::SPEAKER)?);
+                (id, Entry { line, text, speaker, is_trn: false })
             }
-            None => bail!(LineError {
-                line,
-                cause: "it is neither a JSON object nor \"words (id)\"".into()
-            }),
+            None => return refuse("it is neither a JSON object nor \"words (id)\"".into()),
         };
-        if texts.insert(id.clone(), words).is_some() {
-            bail!(LineError { line, cause: format!("the id {id} stands twice") });
+        if entries.insert(id.clone(), entry).is_some() {
+            return refuse(format!("the id {id} stands twice"));
         }
     }
-    Ok(texts)
+    Ok(entries)
+}
+
+#[derive(Default)]
+struct Total {
+    errors: Errors,
+    /// Wrong characters and all characters, if they were asked for.
+    characters: Option<(usize, usize)>,
+}
+
+impl Total {
+    fn add(&mut self, other: &Self) {
+        self.errors = [self.errors, other.errors].into_iter().sum();
+        let (wrong, all) = self.characters.unwrap_or_default();
+        self.characters = other.characters.map(|other| (wrong + other.0, all + other.1));
+    }
+
+    fn cer(&self) -> Option<f64> {
+        self.characters.filter(|(_, all)| *all > 0).map(|(wrong, all)| wrong as f64 / all as f64)
+    }
+
+    /// An object that starts with `fields`.
+    fn json(&self, mut fields: Value) -> Value {
+        let Errors { words, substitutions, deletions, insertions } = self.errors;
+        let counts = [
+            ("words", words),
+            ("errors", self.errors.total()),
+            ("substitutions", substitutions),
+            ("deletions", deletions),
+            ("insertions", insertions),
+        ];
+        counts.into_iter().for_each(|(name, count)| fields[name] = count.into());
+        fields["wer"] = self.errors.rate().into();
+        if let Some((wrong, all)) = self.characters {
+            fields["characters"] = all.into();
+            fields["character_errors"] = wrong.into();
+            fields["cer"] = self.cer().into();
+        }
+        fields
+    }
+
+    fn text(&self) -> String {
+        let percent = |rate: Option<f64>| {
+            rate.map_or("undefined".into(), |rate| format!("{:.2}%", 100.0 * rate))
+        };
+        let Errors { words, substitutions, deletions, insertions } = self.errors;
+        let (wer, total) = (percent(self.errors.rate()), self.errors.total());
+        let cer = self.characters.map_or(String::new(), |(wrong, all)| {
+            format!("; CER {}: {wrong} errors in {all} characters", percent(self.cer()))
+        });
+        format!(
+            "WER {wer}: {total} errors in {words} words ({substitutions} substitutions, {deletions} deletions, {insertions} insertions){cer}"
+        )
+    }
+}
+
+/// The reference over the transcript, and under them the kind of each error.
+fn diagram(comparison: &Comparison) -> String {
+    let mut lines = ["REF:", "HYP:", "    "].map(String::from);
+    for pair in comparison.pairs() {
+        let kind = match pair {
+            [None, _] => "I",
+            [_, None] => "D",
+            [wanted, typed] if wanted != typed => "S",
+            _ => "",
+        };
+        let width = pair.iter().flatten().map(|word| word.chars().count()).max().unwrap_or(1);
+        let stars = "*".repeat(width);
+        let cells = [pair[0].unwrap_or(&stars), pair[1].unwrap_or(&stars), kind];
+        for (line, cell) in lines.iter_mut().zip(cells) {
+            *line += &format!(" {cell}{}", " ".repeat(width - cell.chars().count()));
+        }
+    }
+    lines.map(|line| format!("{}\n", line.trim_end())).concat()
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    let name = arguments.reference.display();
     let read = |path: &Path, column| read(path, column).with_context(|| path.display().to_string());
     let references = read(&arguments.reference, &arguments.ref_column)?;
     let transcripts = read(&arguments.transcripts, &arguments.hyp_column)?;
-    ensure!(!references.is_empty(), "{} has no rows", arguments.reference.display());
+    ensure!(!references.is_empty(), "{name} has no rows");
     if let Some(id) = transcripts.keys().find(|id| !references.contains_key(*id)) {
-        bail!("{} has no reference for the id {id}", arguments.reference.display());
+        bail!("{name} has no reference for the id {id}");
     }
     let absent = references.len() - transcripts.len();
     if absent > 0 {
@@ -69,21 +179,51 @@ pub fn run(arguments: Arguments) -> Result<()> {
             references.len()
         );
     }
-    let score = if arguments.exact { score_exact } else { score };
-    let errors: Errors = references
-        .iter()
-        .map(|(id, reference)| score(reference, transcripts.get(id).map_or("", String::as_str)))
-        .sum();
-    let Errors { words, substitutions, deletions, insertions } = errors;
-    let (total, wer) = (errors.total(), errors.rate());
-    if arguments.json {
-        let report = json!({ "words": words, "errors": total, "substitutions": substitutions, "deletions": deletions, "insertions": insertions, "wer": wer });
-        println!("{report}");
-    } else {
-        let wer = wer.map_or("undefined".into(), |rate| format!("{:.2}%", 100.0 * rate));
-        println!(
-            "WER {wer}: {total} errors in {words} words ({substitutions} substitutions, {deletions} deletions, {insertions} insertions)"
-        );
+
+    let guide = Guide::default();
+    let weights = match arguments.weights {
+        WeightsName::Unit => Weights::Unit,
+        WeightsName::Sclite => Weights::Sclite,
+    };
+    let scorer = Scorer { guide: (!arguments.exact).then_some(&guide), weights };
+    let (mut total, mut speakers) = (Total::default(), BTreeMap::<&str, Total>::new());
+    let (mut alignments, mut text) = (Vec::new(), String::new());
+    for (id, entry) in &references {
+        let reference = Reference::parse(&entry.text, entry.is_trn)
+            .with_context(|| format!("{name}: line {}", entry.line))?;
+        let transcript = transcripts.get(id);
+        let comparison = scorer.compare(&reference, transcript.map_or("", |entry| &entry.text));
+        let characters = arguments.cer.then(|| comparison.character_errors());
+        let one = Total { errors: comparison.errors(), characters };
+        total.add(&one);
+        if arguments.speakers {
+            let named = entry.speaker.as_deref().or_else(|| transcript?.speaker.as_deref());
+            speakers.entry(named.unwrap_or(trn::speaker(id)).trim()).or_default().add(&one);
+        }
+        if arguments.alignments && arguments.json {
+            let mut fields = one.json(json!({ "id": id }));
+            fields["pairs"] = json!(comparison.pairs().collect::<Vec<_>>());
+            alignments.push(fields);
+        } else if arguments.alignments {
+            text += &format!("{id}: {}\n{}\n", one.text(), diagram(&comparison));
+        }
     }
-    Ok(())
+
+    if arguments.json {
+        let mut report = total.json(json!({}));
+        if arguments.speakers {
+            let one = |(speaker, total): (_, &Total)| total.json(json!({ "speaker": speaker }));
+            report["speakers"] = speakers.iter().map(one).collect();
+        }
+        if arguments.alignments {
+            report["alignments"] = alignments.into();
+        }
+        text = report.to_string();
+    } else {
+        text.extend(
+            speakers.iter().map(|(speaker, total)| format!("{speaker}: {}\n", total.text())),
+        );
+        text += &total.text();
+    }
+    Ok(writeln!(std::io::stdout(), "{text}")?)
 }

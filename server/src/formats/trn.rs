@@ -6,6 +6,15 @@ pub fn parse(line: &str) -> Option<(&str, &str)> {
     Some((id.trim(), words.trim()))
 }
 
+pub fn is_comment(line: &str) -> bool {
+    line.starts_with(";;")
+}
+
+/// An id starts with its speaker.
+pub fn speaker(id: &str) -> &str {
+    id.split(['-', '_']).next().unwrap_or(id)
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

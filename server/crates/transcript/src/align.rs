@@ -39,6 +39,15 @@ impl Step {
     pub fn is_match(self) -> bool {
         matches!(self, Self::Match(..))
     }
+
+    fn shifted(self, typed: usize, other: usize) -> Self {
+        match self {
+            Self::Match(i, j) => Self::Match(typed + i, other + j),
+            Self::Substitute(i, j) => Self::Substitute(typed + i, other + j),
+            Self::Extra(i) => Self::Extra(typed + i),
+            Self::Missing(j) => Self::Missing(other + j),
+        }
+    }
 }
 
 /// A longest run of steps in which the two texts differ.
@@ -99,12 +108,67 @@ fn align_around<A: AsRef<str>, B: AsRef<str>>(
     other: &[B],
     openings: &Openings,
 ) -> Vec<Step> {
-    let numbers: HashMap<&str, usize> = typed.iter().map(A::as_ref).zip(0..).collect();
-    let left: Vec<usize> = typed.iter().map(|word| numbers[word.as_ref()]).collect();
-    let right: Vec<_> =
-        other.iter().map(|word| *numbers.get(word.as_ref()).unwrap_or(&usize::MAX)).collect();
+    let (left, right) = numbered(typed, other);
     let pair = |i: usize, j: usize| if left[i] == right[j] { 0 } else { EDIT + 1 };
-    cheapest(left.len(), right.len(), pair, |place| openings.missing_cost(place, left.len()))
+    let missing = |place| openings.missing_cost(place, left.len());
+    cheapest(left.len(), right.len(), &Costs { pair, missing, extra: EDIT, ties: Ties::PairLast })
+}
+
+/// Numbers that are equal where a typed word and another are.
+pub(crate) fn numbered<A: AsRef<str>, B: AsRef<str>>(
+    typed: &[A],
+    other: &[B],
+) -> (Vec<usize>, Vec<usize>) {
+    let numbers: HashMap<&str, usize> = typed.iter().map(A::as_ref).zip(0..).collect();
+    let number = |word: &str| *numbers.get(word).unwrap_or(&usize::MAX);
+    (
+        typed.iter().map(|word| number(word.as_ref())).collect(),
+        other.iter().map(|word| number(word.as_ref())).collect(),
+    )
+}
+
+/// What a scorer charges for each edit. Each also breaks ties as its namesake does, so that
+/// substitutions, deletions and insertions agree with it one by one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Weights {
+    /// One for each edit, as in jiwer.
+    #[default]
+    Unit,
+    Sclite,
+}
+
+impl Weights {
+    /// For a substitution, and for a deletion or an insertion.
+    pub(crate) fn costs(self) -> (u64, u64) {
+        match self {
+            Self::Unit => (1, 1),
+            Self::Sclite => (4, 3),
+        }
+    }
+}
+
+pub(crate) fn align_weighted(
+    typed: &[impl AsRef<str>],
+    other: &[impl AsRef<str>],
+    weights: Weights,
+) -> Vec<Step> {
+    let (left, right) = numbered(typed, other);
+    let (mut start, mut end, mut ties) = (0, 0, Ties::Sclite);
+    if weights == Weights::Unit {
+        // jiwer sets the common start and end aside first, which decides some ties.
+        let same = |(a, b): &(&usize, &usize)| a == b;
+        start = left.iter().zip(&right).take_while(same).count();
+        end = left[start..].iter().rev().zip(right[start..].iter().rev()).take_while(same).count();
+        ties = Ties::Jiwer;
+    }
+    let (rows, columns) = (left.len() - start - end, right.len() - start - end);
+    let (substitution, extra) = weights.costs();
+    let pair = |i: usize, j: usize| substitution * u64::from(left[start + i] != right[start + j]);
+    let middle = cheapest(rows, columns, &Costs { pair, missing: |_| extra, extra, ties });
+    ((0..start).map(|n| Step::Match(n, n)))
+        .chain(middle.into_iter().map(|step| step.shifted(start, start)))
+        .chain((0..end).map(|n| Step::Match(start + rows + n, start + columns + n)))
+        .collect()
 }
 
 /// Like [`align`], but where the texts differ, similar words pair up, and two words in the wrong
@@ -131,18 +195,13 @@ pub fn align_similar(
             1 + (0.95 * unlike * EDIT as f32) as u64
         };
         let missing = |place| openings.missing_cost(i + place, typed.len());
-        steps.extend(
-            cheapest(region.typed.len(), region.other.len(), pair, missing).into_iter().map(
-                |step| match step {
-                    Step::Match(a, b) | Step::Substitute(a, b) if same(i + a, j + b) => {
-                        Step::Match(i + a, j + b)
-                    }
-                    Step::Match(a, b) | Step::Substitute(a, b) => Step::Substitute(i + a, j + b),
-                    Step::Extra(a) => Step::Extra(i + a),
-                    Step::Missing(b) => Step::Missing(j + b),
-                },
-            ),
-        );
+        let costs = Costs { pair, missing, extra: EDIT, ties: Ties::PairLast };
+        let paired = cheapest(region.typed.len(), region.other.len(), &costs).into_iter();
+        steps.extend(paired.map(|step| match step.shifted(i, j) {
+            Step::Match(a, b) | Step::Substitute(a, b) if same(a, b) => Step::Match(a, b),
+            Step::Match(a, b) => Step::Substitute(a, b),
+            step => step,
+        }));
     }
     steps.extend(rough.drain(done..));
 
@@ -180,33 +239,51 @@ pub fn closest_prefix(target: &[impl AsRef<str>], words: &[impl AsRef<str>]) -> 
     (1..=words.len().min(target.len() + 2)).min_by_key(unlikeness).unwrap_or(0)
 }
 
+#[derive(Clone, Copy)]
+enum Move {
+    Pair,
+    Extra,
+    Missing,
+}
+
+/// Which of several equally cheap last moves is taken.
+#[derive(Clone, Copy, PartialEq)]
+enum Ties {
+    /// Missing, extra, pair.
+    PairLast,
+    /// Missing, substitution, extra, match.
+    Jiwer,
+    /// Pair, extra, missing.
+    Sclite,
+}
+
+struct Costs<Pair, Missing> {
+    pair: Pair,
+    missing: Missing,
+    extra: u64,
+    ties: Ties,
+}
+
 /// Searches a band around the diagonal, so that long texts with few errors take little time.
 fn cheapest(
     rows: usize,
     columns: usize,
-    pair: impl Fn(usize, usize) -> u64,
-    missing: impl Fn(usize) -> u64,
+    costs: &Costs<impl Fn(usize, usize) -> u64, impl Fn(usize) -> u64>,
 ) -> Vec<Step> {
     const FIRST_BAND: usize = 32;
-    let (cost, steps) = within_band(rows, columns, FIRST_BAND, &pair, &missing);
+    let (cost, steps) = within_band(rows, columns, FIRST_BAND, costs);
     // A path that leaves a band has more extra words than the band is wide.
-    let needed = ((cost / EDIT) as usize).min(rows);
-    if needed <= FIRST_BAND { steps } else { within_band(rows, columns, needed, &pair, &missing).1 }
+    let needed = ((cost / costs.extra) as usize).min(rows);
+    if needed <= FIRST_BAND { steps } else { within_band(rows, columns, needed, costs).1 }
 }
 
 fn within_band(
     rows: usize,
     columns: usize,
     band: usize,
-    pair: &impl Fn(usize, usize) -> u64,
-    missing: &impl Fn(usize) -> u64,
+    costs: &Costs<impl Fn(usize, usize) -> u64, impl Fn(usize) -> u64>,
 ) -> (u64, Vec<Step>) {
-    #[derive(Clone, Copy)]
-    enum Move {
-        Pair,
-        Extra,
-        Missing,
-    }
+    let &Costs { ref pair, ref missing, extra, ties } = costs;
     const FAR: u64 = u64::MAX / 2;
     let first = |i: usize| i.saturating_sub(band + rows.saturating_sub(columns));
     let last = |i: usize| columns.min(i + band + columns.saturating_sub(rows));
@@ -218,13 +295,15 @@ fn within_band(
         let (skip, mut left) = (missing(i), FAR);
         for j in first(i)..=last(i) {
             let mut best = (if i + j == 0 { 0 } else { left + skip }, Move::Missing);
-            if above[j] + EDIT < best.0 {
-                best = (above[j] + EDIT, Move::Extra);
+            if above[j] + extra < best.0 + u64::from(ties == Ties::Sclite) {
+                best = (above[j] + extra, Move::Extra);
             }
             if i > 0 && j > 0 {
-                let cost = above[j - 1] + pair(i - 1, j - 1);
-                if cost < best.0 {
-                    best = (cost, Move::Pair);
+                let edit = pair(i - 1, j - 1);
+                let wins_tie = ties == Ties::Sclite
+                    || ties == Ties::Jiwer && edit > 0 && matches!(best.1, Move::Extra);
+                if above[j - 1] + edit < best.0 + u64::from(wins_tie) {
+                    best = (above[j - 1] + edit, Move::Pair);
                 }
             }
             (row[j], left) = (best.0, best.0);
@@ -265,7 +344,12 @@ mod tests {
             let (typed, other) = (random_words(&mut rng, most), random_words(&mut rng, most));
             assert_eq!(distance(&typed, &other), strsim::generic_levenshtein(&typed, &other));
             let openings = Openings { gaps: vec![rng.usize(..=typed.len())], end: rng.bool() };
-            for steps in [align(&typed, &other), align_similar(&typed, &other, &openings)] {
+            let [unit, sclite] =
+                [Weights::Unit, Weights::Sclite].map(|by| align_weighted(&typed, &other, by));
+            let edits = unit.iter().filter(|step| !step.is_match()).count();
+            assert_eq!(edits, distance(&typed, &other));
+            let similar = align_similar(&typed, &other, &openings);
+            for steps in [align(&typed, &other), similar, unit, sclite] {
                 assert!(steps.iter().filter_map(|step| step.typed()).eq(0..typed.len()));
                 assert!(steps.iter().filter_map(|step| step.other()).eq(0..other.len()));
                 assert!(steps.iter().all(|step| match *step {
