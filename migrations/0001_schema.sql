@@ -41,8 +41,7 @@ CREATE TABLE projects (
     -- None means the server's own for English, and no recogniser for another language.
     recognizer text,
     draft_source draft_source NOT NULL DEFAULT 'recognizer',
-    -- None means the order that measured best.
-    draft_order draft_order,
+    draft_order draft_order NOT NULL DEFAULT 'expected_gain',
     -- Documents that a draft's words are checked against, parted by empty lines.
     collection text NOT NULL DEFAULT '',
     -- The share of ordinary tasks that run without help, as a control.
@@ -166,7 +165,7 @@ CREATE TABLE passes (
     changed_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (clip_id, annotator_id)
 );
-CREATE INDEX ON passes (annotator_id, state, changed_at);
+CREATE INDEX ON passes (annotator_id, state, id);
 CREATE INDEX ON passes (task_id);
 
 -- The passes that went into a reference. They are not scored against it.

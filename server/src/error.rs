@@ -29,8 +29,8 @@ impl Error {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        /// Postgres refuses NUL in text with this code.
-        const BAD_CHARACTER: &str = "22021";
+        /// Postgres refuses NUL in text and in JSON with these codes.
+        const BAD_CHARACTER: [&str; 2] = ["22021", "22P05"];
         let cause = error.as_database_error();
         match cause.and_then(|cause| cause.constraint()) {
             Some("users_email_key") => {
@@ -45,7 +45,10 @@ impl From<sqlx::Error> for Error {
             Some("correction_runs_running_key") => {
                 Self::invalid("Autocorrection is already running.")
             }
-            _ if cause.is_some_and(|cause| cause.code().as_deref() == Some(BAD_CHARACTER)) => {
+            _ if cause
+                .and_then(|cause| cause.code())
+                .is_some_and(|code| BAD_CHARACTER.contains(&&*code)) =>
+            {
                 Self::invalid("Text cannot hold a NUL character.")
             }
             _ if matches!(error, sqlx::Error::RowNotFound) => Self::NotFound,

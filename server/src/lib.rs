@@ -12,6 +12,7 @@ pub mod models;
 mod objects;
 mod plans;
 pub mod postgres;
+mod recording;
 mod store;
 mod training;
 mod web;

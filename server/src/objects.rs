@@ -77,6 +77,13 @@ impl ClipAudio {
         self.length() * 1000 / u64::from(audio::RATE)
     }
 
+    /// Its frames with as much of the recording on either side as an annotator can hear.
+    pub fn with_context(&self) -> Range<u64> {
+        const CONTEXT: u64 = 10 * audio::RATE as u64;
+        self.frames.start.saturating_sub(CONTEXT)
+            ..self.recording_frames.min(self.frames.end + CONTEXT)
+    }
+
     /// The same audio a minute at a time, so that memory stays flat.
     pub fn blocks(self) -> impl Iterator<Item = Self> {
         const BLOCK: u64 = 60 * audio::RATE as u64;

@@ -34,3 +34,12 @@ export function say(id, text, isBad = false) {
   if (place.textContent !== text) place.textContent = text;
   place.classList.toggle("bad", isBad);
 }
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ * @returns {string}
+ */
+export function plural(count, noun) {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

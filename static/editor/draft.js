@@ -3,6 +3,7 @@
 /** @import { Action, LogEvent, Next, Task } from "./types.js" */
 import { failure, request } from "./api.js";
 import { say } from "./dom.js";
+import { Marks } from "./marks.js";
 
 const SAVE_AFTER_MS = 400;
 const RETRY_AFTER_MS = 2_000;
@@ -12,6 +13,8 @@ const LONGEST_PAUSE_MS = 30_000;
 export class Draft {
   /** @type {LogEvent[]} */
   events;
+  marks = new Marks();
+  isClosed = false;
   /** How many events the server has. */
   #saved;
   #path;
@@ -20,7 +23,6 @@ export class Draft {
   #lastTick = performance.now();
   #timer = 0;
   #isFailing = false;
-  #isClosed = false;
 
   /**
    * @param {Task} task
@@ -38,6 +40,7 @@ export class Draft {
       this.events = [...task.events.slice(0, kept.base), ...kept.events];
       this.#saved = kept.base;
     }
+    for (const event of this.events) this.marks.apply(event);
     this.#changed();
   }
 
@@ -56,12 +59,13 @@ export class Draft {
     const at = (this.events.at(-1)?.at ?? 0) + Math.round(Math.min(now - this.#lastTick, LONGEST_PAUSE_MS));
     this.#lastTick = now;
     this.events.push({ at, ...action });
+    this.marks.apply(action);
     this.#changed();
   }
 
   /** @returns {Promise<boolean>} whether the server now has what there was to save */
   async save() {
-    if (this.isSaved || this.#isClosed) return true;
+    if (this.isSaved || this.isClosed) return true;
     const count = this.events.length;
     try {
       await request(`${this.#path}/revisions`, this.#unsaved(), { outlivePage: true });
@@ -71,7 +75,7 @@ export class Draft {
       return true;
     } catch (error) {
       const { status, message } = failure(error);
-      if (this.#isClosed) return false;
+      if (this.isClosed) return false;
       this.#isFailing = true;
       const advice = status === 401 ? "You are signed out. Sign in again in another tab." : message;
       say("saving", `Not saved yet. ${advice} Your text is kept here.`, true);
@@ -82,12 +86,13 @@ export class Draft {
   }
 
   /**
-   * @param {"submit" | "skip"} how
+   * @param {"submit" | "skip" | "recut"} how
+   * @param {object} [details]
    * @returns {Promise<Next>}
    */
-  async finish(how) {
+  async finish(how, details) {
     /** @type {Next} */
-    const next = await request(`${this.#path}/${how}`, this.#unsaved());
+    const next = await request(`${this.#path}/${how}`, { ...this.#unsaved(), ...details });
     this.discard();
     return next;
   }
@@ -95,7 +100,12 @@ export class Draft {
   discard() {
     this.#saved = this.events.length;
     this.#changed();
-    this.#isClosed = true;
+    this.close();
+  }
+
+  /** Whatever is unsaved stays in the browser, for when the pass is next opened. */
+  close() {
+    this.isClosed = true;
   }
 
   #unsaved() {
@@ -103,7 +113,7 @@ export class Draft {
   }
 
   #changed() {
-    if (this.#isClosed) return;
+    if (this.isClosed) return;
     if (!this.isAtRisk) say("saving", this.isSaved ? "Saved" : "Saving…");
     if (!this.isSaved) this.#saveIn(SAVE_AFTER_MS);
     try {

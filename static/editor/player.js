@@ -1,110 +1,224 @@
-// Plays the clip, and draws its waveform.
+// Plays the clip: whole, a stretch of it or a loop, and with its context or one channel alone.
 
-/** @import { Task } from "./types.js" */
+/** @import { Stretch, Task } from "./types.js" */
 import { request } from "./api.js";
 import { element, say } from "./dom.js";
+import { prefer, preferences } from "./preferences.js";
+import { Waveform, clock } from "./waveform.js";
 
 const SPEEDS = [0.5, 0.65, 0.8, 1, 1.25, 1.5, 2];
-/** After a pause, play goes on from a little earlier, so that no word is cut. */
-const REWIND_SECONDS = 0.7;
-const BAR_PIXELS = 3;
+const GAINS = [0.5, 1, 2, 4, 8];
+/** Longer clips stream instead. */
+const LONGEST_PRELOADED_SECONDS = 180;
 
-/** @param {number} seconds */
-export function clock(seconds) {
-  const tenths = Math.round(seconds * 10);
-  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
-}
+/**
+ * @param {string} path
+ * @returns {Promise<Blob | null>}
+ */
+const download = (path) => fetch(path).then((reply) => (reply.ok ? reply.blob() : null)).catch(() => null);
 
 export class Player {
+  waveform = new Waveform({ click: (seconds) => this.playFrom(seconds), drag: (stretch) => this.loop(stretch) });
   #audio = element("audio", HTMLAudioElement);
-  #canvas = element("waveform", HTMLCanvasElement);
-  /** @type {number[]} */
-  #peaks = [];
-  #seconds = 0;
-  #pass = 0;
+  /** @type {Task | null} */
+  #task = null;
+  /** @type {number | null} */
+  #channel = null;
+  #hasContext = false;
+  /** Where the loaded sound starts, from the start of the clip. */
+  #origin = 0;
+  #stopAt = Infinity;
+  /** @type {Stretch | null} */
+  #looped = null;
+  /** What was played of sounds that are no longer loaded. */
+  #heardBefore = /** @type {Stretch[]} */ ([]);
+  /** @type {{ clip: number, audio: Blob, peaks: Blob } | null} */
+  #preloaded = null;
+  /** @type {GainNode | null} */
+  #amplifier = null;
 
   constructor() {
     const animate = () => {
-      this.#draw();
+      this.#tick();
       if (!this.#audio.paused) requestAnimationFrame(animate);
     };
     this.#audio.addEventListener("play", animate);
-    this.#audio.addEventListener("seeking", () => this.#draw());
+    // A hidden tab gets no animation frames.
+    for (const name of ["seeking", "timeupdate", "pause"]) this.#audio.addEventListener(name, () => this.#tick());
     this.#audio.addEventListener("error", () => say("message", "The audio did not load. Press play to try again.", true));
-    new ResizeObserver(() => this.#draw()).observe(this.#canvas);
-    this.#canvas.addEventListener("mousedown", (event) => {
-      event.preventDefault();
-      this.playFrom((event.offsetX / this.#canvas.clientWidth) * this.#seconds);
-    });
+    this.changeSpeed(0);
+    this.changeGain(0);
+  }
+
+  /** In seconds from the start of the clip. */
+  get time() {
+    return this.#audio.currentTime + this.#origin;
+  }
+
+  /** @returns {Stretch[]} */
+  get heard() {
+    const { played } = this.#audio;
+    const now = Array.from({ length: played.length }, (_, n) => ({ from: played.start(n) + this.#origin, to: played.end(n) + this.#origin }));
+    return [...this.#heardBefore, ...now];
   }
 
   /** @param {Task} task */
-  async open({ clip: pass, seconds }) {
-    [this.#pass, this.#seconds, this.#peaks] = [pass, seconds, []];
-    this.#audio.src = `/clips/${pass}/audio`;
-    this.#play();
-    /** @type {number[]} */
-    const peaks = await request(`/passes/${pass}/peaks`).catch(() => []);
-    if (pass === this.#pass) this.#peaks = peaks;
-    this.#draw();
+  async open(task) {
+    [this.#task, this.#channel, this.#hasContext] = [task, task.channel, false];
+    this.waveform.marks = [];
+    this.#setLoop(null);
+    this.#load(0);
+    this.#heardBefore = [];
+    element("context", HTMLElement).hidden = task.context.to - task.context.from <= task.seconds;
+    element("channel", HTMLElement).hidden = task.channels < 2;
+    if (preferences.autoplay) this.play();
+    /** @type {{ clip: number, seconds: number } | null} */
+    const next = await request(`/passes/${task.pass}/upcoming`, {}).catch(() => null);
+    if (!next || next.seconds > LONGEST_PRELOADED_SECONDS) return;
+    const [audio, peaks] = await Promise.all([download(`/clips/${next.clip}/audio`), download(`/clips/${next.clip}/peaks`)]);
+    if (audio && peaks) this.#preloaded = { clip: next.clip, audio, peaks };
+  }
+
+  /** @param {number} time */
+  async #load(time) {
+    if (!this.#task) return;
+    const { clip, seconds, offset, context, neighbours, channel } = this.#task;
+    const query = new URLSearchParams(this.#hasContext ? { context: "true" } : {});
+    if (this.#channel !== channel) query.set("channel", String(this.#channel));
+    const ready = query.size === 0 && this.#preloaded?.clip === clip ? this.#preloaded : null;
+    const whole = this.#hasContext ? context : { from: 0, to: seconds };
+    this.#heardBefore = this.heard;
+    URL.revokeObjectURL(this.#audio.src);
+    const source = (this.#audio.src = ready ? URL.createObjectURL(ready.audio) : `/clips/${clip}/audio?${query}`);
+    [this.#origin, this.#stopAt] = [whole.from, Infinity];
+    this.#audio.currentTime = Math.max(0, time - whole.from);
+    const borders = [...(this.#hasContext ? [0, seconds] : []), ...neighbours.flatMap(({ from, to }) => [from, to])];
+    this.waveform.open(whole, { seconds, offset, borders: borders.filter((border) => whole.from < border && border < whole.to) });
+    element("context", HTMLElement).ariaPressed = String(this.#hasContext);
+    say("channel", this.#channel === null ? "All channels" : `Channel ${this.#channel + 1}`);
+    this.#tick();
+    const peaks = await (ready?.peaks ?? (await download(`/clips/${clip}/peaks?${query}`)))?.arrayBuffer();
+    if (peaks && this.#audio.getAttribute("src") === source) this.waveform.peaks = new Uint8Array(peaks);
+  }
+
+  #reload() {
+    const wasPlaying = !this.#audio.paused;
+    this.#load(this.time);
+    if (wasPlaying) this.play();
+  }
+
+  toggleContext() {
+    this.#hasContext = !this.#hasContext;
+    this.#reload();
+  }
+
+  /** A clip of all channels comes back to their mix after the last. */
+  nextChannel() {
+    if (!this.#task || this.#task.channels < 2) return;
+    const next = (this.#channel ?? -1) + 1;
+    this.#channel = next < this.#task.channels ? next : this.#task.channel === null ? null : 0;
+    this.#reload();
+  }
+
+  play() {
+    if (this.#audio.error) this.#audio.load();
+    this.#amplify();
+    // Browsers refuse to play before the first key or click; the button then still says "Play".
+    this.#audio.play().catch(() => {});
   }
 
   stop() {
+    this.#stopAt = Infinity;
     this.#audio.pause();
+  }
+
+  pause() {
+    if (this.#audio.paused) return;
+    this.stop();
+    this.jump(-preferences.rewind);
   }
 
   toggle() {
-    if (this.#audio.paused) return this.#play();
-    this.#audio.pause();
-    this.jump(-REWIND_SECONDS);
+    if (this.#audio.paused) this.play();
+    else this.pause();
   }
 
-  /** @param {number} seconds */
-  playFrom(seconds) {
-    this.#audio.currentTime = Math.max(0, seconds);
-    this.#play();
+  /**
+   * @param {number} from
+   * @param {number} [to]
+   */
+  playFrom(from, to = Infinity) {
+    this.#setLoop(null);
+    this.#seek(from);
+    this.#stopAt = to;
+    this.play();
+  }
+
+  /** @param {Stretch | null} stretch */
+  loop(stretch) {
+    if (stretch) this.playFrom(stretch.from);
+    this.#setLoop(stretch);
+  }
+
+  /** @param {Stretch | null} stretch */
+  #setLoop(stretch) {
+    this.#looped = this.waveform.loop = stretch;
+    element("loop", HTMLElement).ariaPressed = String(stretch !== null);
+    this.waveform.draw();
+  }
+
+  get looped() {
+    return this.#looped;
   }
 
   /** @param {number} seconds */
   jump(seconds) {
     const hadEnded = this.#audio.ended;
-    this.#audio.currentTime = Math.max(0, this.#audio.currentTime + seconds);
-    if (hadEnded && seconds < 0) this.#play();
+    this.#stopAt = Infinity;
+    this.#seek(this.time + seconds);
+    if (hadEnded && seconds < -1) this.play();
+  }
+
+  /** @param {number} time */
+  #seek(time) {
+    this.#audio.currentTime = Math.max(0, time - this.#origin);
   }
 
   /** @param {number} step */
   changeSpeed(step) {
-    const speed = SPEEDS[SPEEDS.indexOf(this.#audio.playbackRate) + step] ?? this.#audio.playbackRate;
+    const speed = SPEEDS[SPEEDS.indexOf(preferences.speed) + step] ?? preferences.speed;
+    if (step) prefer({ speed });
     this.#audio.playbackRate = this.#audio.defaultPlaybackRate = speed;
     say("speed", `${speed}×`);
   }
 
-  #play() {
-    if (this.#audio.error) this.#audio.load();
-    // Browsers refuse to play before the first key or click; the button then still says "Play".
-    this.#audio.play().catch(() => {});
+  /** @param {number} step */
+  changeGain(step) {
+    const gain = GAINS[GAINS.indexOf(preferences.gain) + step] ?? preferences.gain;
+    if (step) prefer({ gain });
+    this.#amplify();
+    const decibels = Math.round(20 * Math.log10(gain));
+    say("gain", `${decibels > 0 ? "+" : decibels < 0 ? "−" : ""}${Math.abs(decibels)} dB`);
   }
 
-  #draw() {
-    const { currentTime, paused } = this.#audio;
-    say("play", paused ? "Play" : "Pause");
-    say("time", `${clock(currentTime)} / ${clock(this.#seconds)}`);
-    const [canvas, pen] = [this.#canvas, this.#canvas.getContext("2d")];
-    if (!pen) return;
-    const [width, height] = [canvas.clientWidth, canvas.clientHeight];
-    [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.fillStyle = getComputedStyle(canvas).color;
-    const loudest = Math.max(1, ...this.#peaks);
-    const played = (currentTime / this.#seconds) * width;
-    const peakAt = (/** @type {number} */ x) => Math.floor((x / width) * this.#peaks.length);
-    for (let x = 0; x < width; x += BAR_PIXELS) {
-      const peak = Math.max(0, ...this.#peaks.slice(peakAt(x), peakAt(x + BAR_PIXELS) + 1));
-      const bar = Math.max(1, (peak / loudest) ** 0.7 * height);
-      pen.globalAlpha = x < played ? 1 : 0.4;
-      pen.fillRect(x, (height - bar) / 2, BAR_PIXELS - 1, bar);
+  /** An audio graph adds delay, and stays mute if it is made before the first key or click. */
+  #amplify() {
+    if (!this.#amplifier && preferences.gain !== 1 && navigator.userActivation.hasBeenActive) {
+      const graph = new AudioContext();
+      this.#amplifier = graph.createGain();
+      graph.createMediaElementSource(this.#audio).connect(this.#amplifier).connect(graph.destination);
     }
-    pen.globalAlpha = 1;
-    pen.fillRect(Math.min(played, width - 2), 0, 2, height);
+    if (this.#amplifier) this.#amplifier.gain.value = preferences.gain;
+  }
+
+  #tick() {
+    if (!this.#task) return;
+    if (this.#looped && !this.#audio.seeking && (this.time >= this.#looped.to || this.#audio.ended)) this.loop(this.#looped);
+    if (this.time >= this.#stopAt) this.stop();
+    const { offset, seconds, context } = this.#task;
+    const time = Math.min(this.time, this.#hasContext ? context.to : seconds);
+    say("play", this.#audio.paused ? "Play" : "Pause");
+    say("time", `${clock(offset + time)} / ${clock(offset + seconds)}`);
+    this.waveform.follow(time);
   }
 }

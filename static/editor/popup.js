@@ -49,6 +49,7 @@ export class Popup {
     this.#frame.style.top = `${top + 6}px`;
     this.#selected = 0;
     this.move(0);
+    this.#frame.scrollIntoView({ block: "nearest" });
   }
 
   close() {
@@ -61,6 +62,8 @@ export class Popup {
   /** @param {number} step */
   move(step) {
     const options = [...this.#list.children];
+    this.#list.hidden = options.length === 0;
+    if (options.length === 0) return;
     this.#selected = (this.#selected + step + options.length) % options.length;
     options.forEach((option, n) => (option.ariaSelected = String(n === this.#selected)));
     this.#box.setAttribute("aria-activedescendant", `option-${this.#selected}`);
@@ -70,8 +73,7 @@ export class Popup {
   take(index = this.#selected) {
     const choice = this.#choice;
     const candidate = choice?.candidates[index];
-    if (!choice || candidate === undefined) return;
-    this.close();
-    choice.take(candidate);
+    if (candidate !== undefined || choice?.candidates.length === 0) this.close();
+    if (candidate !== undefined) choice?.take(candidate);
   }
 }

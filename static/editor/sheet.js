@@ -1,34 +1,38 @@
 // The text box: a native textarea, so that undo and input methods work, over a backdrop of highlights.
 
-/** @import { Edit, Highlight, Label, Source } from "./types.js" */
+/** @import { Edit, Highlight, Label, Source, Span } from "./types.js" */
 import { create, element } from "./dom.js";
-import { difference, toPoints, toUnits } from "./text.js";
+import { difference, follow, isLetter, toPoints, toUnits, wordAt } from "./text.js";
 
-/** @type {Record<Label, { style: string, meaning: string }>} */
-export const LABELS = {
-  K: { style: "", meaning: "" },
-  S: { style: "replace", meaning: "Replace" },
-  D: { style: "remove", meaning: "Remove" },
-  KL: { style: "missing-left", meaning: "Something missing before" },
-  KR: { style: "missing-right", meaning: "Something missing after" },
-  SL: { style: "replace missing-left", meaning: "Replace, and something missing before" },
-  SR: { style: "replace missing-right", meaning: "Replace, and something missing after" },
-};
+const LONGEST_ABBREVIATION = 40;
+/** @type {Record<Label, string>} */
+const LOOKS = { K: "", S: "replace", D: "remove", KL: "missing-left", KR: "missing-right", SL: "replace missing-left", SR: "replace missing-right" };
 
 export class Sheet {
   box = element("text", HTMLTextAreaElement);
   /** @type {Highlight[]} */
   highlights = [];
   text = "";
+  gap = "?";
   isComposing = false;
   #backdrop = element("backdrop", HTMLElement);
   #editStartsBy = Infinity;
   /** @type {Source | null} */
   #source = null;
 
-  /** @param {(edit: Edit, source: Source) => void} onEdit */
-  constructor(onEdit) {
+  /**
+   * @param {(edit: Edit, source: Source) => void} onEdit
+   * @param {(word: string) => string | undefined} expand
+   */
+  constructor(onEdit, expand) {
     this.box.addEventListener("beforeinput", (event) => {
+      const endsWord = event.inputType === "insertText" && /^[\s.,!?]$/.test(event.data ?? "") && !this.#source && !this.selectedText;
+      const word = endsWord && this.text.slice(0, this.box.selectionEnd).slice(-LONGEST_ABBREVIATION).match(/[^\s"“(]+$/)?.[0];
+      const expansion = word && expand(word);
+      if (expansion) {
+        event.preventDefault();
+        return this.replace({ start: this.caret - toPoints(word), end: this.caret }, `${expansion}${event.data}`, "typed");
+      }
       const isAtCaret = !/^history|Composition|Drop$|Replacement/.test(event.inputType);
       this.#editStartsBy = isAtCaret ? toPoints(this.box.value, this.box.selectionStart) : Infinity;
     });
@@ -40,7 +44,7 @@ export class Sheet {
       this.isComposing = event instanceof InputEvent && event.isComposing;
       this.text = text;
       this.#editStartsBy = Infinity;
-      this.#follow(edit);
+      this.show(follow(this.highlights, edit));
       onEdit(edit, this.#source ?? (isPasted ? "pasted" : "typed"));
     });
     this.box.addEventListener("compositionend", () => (this.isComposing = false));
@@ -54,19 +58,33 @@ export class Sheet {
     return { start: toPoints(this.text, this.box.selectionStart), end: this.caret };
   }
 
-  /**
-   * The question marks that follow white space. The server knows which of them are gaps.
-   * @returns {number[]}
-   */
-  possibleGaps() {
-    return [...this.text.matchAll(/(?<!\S)\?/g)].map(({ index }) => toPoints(this.text, index));
+  get selectedText() {
+    return this.slice(this.selection);
   }
 
-  /** @returns {{ start: number, end: number } | undefined} */
+  /** @param {Span} span */
+  slice({ start, end }) {
+    return [...this.text].slice(start, end).join("");
+  }
+
+  /**
+   * The gap characters that stand by themselves. Only the server knows which of them are in a tag.
+   * @returns {Span[]}
+   */
+  possibleGaps() {
+    const found = this.text.matchAll(new RegExp(`(?<!\\S)[${this.gap.replace("^", "\\^")}](?![\\p{L}\\p{N}])`, "gu"));
+    return [...found].map(({ index }) => toPoints(this.text, index)).map((start) => ({ start, end: start + 1 }));
+  }
+
+  /** @returns {Span | undefined} */
   gapAtCaret() {
     const { start, end } = this.selection;
-    const gap = this.possibleGaps().find((at) => at <= start && end <= at + 1);
-    return gap === undefined ? undefined : { start: gap, end: gap + 1 };
+    return this.possibleGaps().find((gap) => gap.start <= start && end <= gap.end);
+  }
+
+  /** @returns {Span | undefined} */
+  wordAtCaret() {
+    return wordAt(this.text, this.caret);
   }
 
   /** @returns {Highlight | undefined} */
@@ -92,15 +110,58 @@ export class Sheet {
   }
 
   /**
-   * Replaces a span as if typed, so that it can be undone. Removing a word takes its space too.
-   * @param {{ start: number, end: number }} span
+   * The edit that puts `text` at a span. Removing a word takes its space too.
+   * @param {Span} span
+   * @param {string} text
+   * @returns {Edit}
+   */
+  editFor({ start, end }, text) {
+    const points = [...this.text];
+    if (text === "" && points[start - 1] === " " && !isLetter(points[end])) start--;
+    else if (text === "" && points[end] === " " && !isLetter(points[start - 1])) end++;
+    return { start, end, text };
+  }
+
+  /**
+   * Replaces a span as if typed, so that it can be undone.
+   * @param {Span} span
    * @param {string} text
    * @param {Source} source
    */
-  replace({ start, end }, text, source) {
+  replace(span, text, source) {
+    this.#type(this.editFor(span, text), source);
+  }
+
+  /**
+   * Puts a tag or a gap at a span, apart from the words beside it.
+   * @param {Span} span
+   * @param {string} text
+   */
+  insert(span, text) {
     const points = [...this.text];
-    if (text === "" && points[start - 1] === " ") start--;
-    else if (text === "" && points[end] === " ") end++;
+    this.replace(span, `${/\S/.test(points[span.start - 1] ?? "") ? " " : ""}${text}${isLetter(points[span.end]) ? " " : ""}`, "typed");
+  }
+
+  /**
+   * Makes several edits, given in order, and leaves the caret at its word.
+   * @param {Edit[]} edits
+   * @param {Source} source
+   */
+  rewrite(edits, source) {
+    let { caret } = this;
+    for (const edit of edits.toReversed()) {
+      if (caret > edit.start) caret = Math.max(caret, edit.end) + toPoints(edit.text) - (edit.end - edit.start);
+      this.#type(edit, source);
+    }
+    if (edits.length > 0) this.select(caret);
+  }
+
+  /**
+   * @param {Edit} edit
+   * @param {Source} source
+   */
+  #type({ start, end, text }, source) {
+    if (start === end && text === "") return;
     this.select(start, end);
     this.#editStartsBy = start;
     this.#source = source;
@@ -116,8 +177,8 @@ export class Sheet {
     /** @type {(string | Node)[]} */
     const parts = [];
     let done = 0;
-    for (const { start, end, label } of highlights) {
-      const mark = create("mark", `flag ${LABELS[label].style}`, points.slice(start, end).join(""));
+    for (const { start, end, label, kind } of highlights) {
+      const mark = create("mark", `flag ${kind === "doubt" ? LOOKS[label] : kind}`, points.slice(start, end).join(""));
       mark.dataset.label = label;
       parts.push(points.slice(done, start).join(""), mark);
       done = end;
@@ -143,17 +204,5 @@ export class Sheet {
     }
     const [character, sheet] = [range.getBoundingClientRect(), this.#backdrop.getBoundingClientRect()];
     return { left: character.left - sheet.left, top: character.bottom - sheet.top };
-  }
-
-  /**
-   * Moves the highlights with their words, and drops those whose word was edited.
-   * @param {Edit} edit
-   */
-  #follow({ start, end, text }) {
-    const shift = toPoints(text) - (end - start);
-    const extendsWord = /^[\p{L}\p{M}\p{N}]/u.test(text);
-    const before = this.highlights.filter((mark) => mark.end < start || (mark.end === start && !extendsWord));
-    const after = this.highlights.filter((mark) => mark.start >= end);
-    this.show([...before, ...after.map((mark) => ({ ...mark, start: mark.start + shift, end: mark.end + shift }))]);
   }
 }

@@ -1,6 +1,6 @@
 // Browsers count UTF-16 units. Everything else in the editor counts code points, as the server does.
 
-/** @import { Edit, LogEvent } from "./types.js" */
+/** @import { Edit, LogEvent, Span } from "./types.js" */
 
 /**
  * @param {string} text
@@ -66,4 +66,26 @@ export function wordAt(text, caret) {
     }
   }
   return undefined;
+}
+
+/**
+ * @param {string | undefined} text
+ * @returns {boolean} whether it starts with part of a word
+ */
+export function isLetter(text) {
+  return /^[\p{L}\p{M}\p{N}'’]/u.test(text ?? "");
+}
+
+/**
+ * Moves spans with their words, and drops those whose word was edited.
+ * @template {Span} T
+ * @param {T[]} spans
+ * @param {Edit} edit
+ * @returns {T[]}
+ */
+export function follow(spans, { start, end, text }) {
+  const shift = toPoints(text) - (end - start);
+  const before = spans.filter((span) => span.end < start || (span.end === start && !isLetter(text)));
+  const after = spans.filter((span) => span.start >= end && !before.includes(span));
+  return [...before, ...after.map((span) => ({ ...span, start: span.start + shift, end: span.end + shift }))];
 }

@@ -4,21 +4,14 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ROOT, Server, launch, visit } from "./support.js";
-
-async function createAccount(page, name) {
-  await page.getByLabel("Name", { exact: true }).fill(name);
-  await page.getByLabel("Email address").fill(`${name.replace(" ", ".")}@example.org`);
-  await page.getByLabel("Password").fill("correct horse battery");
-  await page.getByRole("button", { name: "Create account" }).click();
-}
+import { ROOT, Server, launch, signUp, visit } from "./support.js";
 
 test("a lead makes a project, uploads, invites, and sees the work", async (t) => {
   const [server, browser, faults] = [await new Server().start(), await launch(), []];
   t.after(() => browser.close().then(() => server.remove()));
   const lead = await visit(browser, server.links.setup, faults);
   const tab = (name) => lead.getByRole("navigation").getByRole("link", { name }).click();
-  await createAccount(lead, "Test lead");
+  await signUp(lead, "Test lead");
   await lead.getByLabel("Name of a new project").fill("Commands");
   await lead.getByRole("button", { name: "Create project" }).click();
 
@@ -29,19 +22,19 @@ test("a lead makes a project, uploads, invites, and sees the work", async (t) =>
   ];
   const file = (name, content) => ({ name, mimeType: "application/octet-stream", buffer: Buffer.from(content) });
   const manifest = file("clips.jsonl", rows.map((row) => JSON.stringify(row)).join("\n"));
-  await lead.getByLabel("Files").setInputFiles([manifest, file("15.opus", readFileSync(clip))]);
+  await lead.getByLabel("Files", { exact: true }).setInputFiles([manifest, file("15.opus", readFileSync(clip))]);
   await lead.getByRole("button", { name: "Upload" }).click();
   await lead.getByText("Imported 1 clip; 1 not imported.").waitFor();
   await lead.getByText(/line 2: .* is not among the uploaded files/).waitFor();
   await lead.getByRole("cell", { name: "ready" }).waitFor({ timeout: 1_200_000 });
 
   await tab("Settings");
-  await lead.getByLabel("Help").selectOption("blind_first");
+  await lead.getByLabel(/^Help/).selectOption("blind_first");
   await lead.getByRole("button", { name: "Save" }).click();
   await tab("People");
   await lead.getByRole("button", { name: "Make invitation link" }).click();
   const annotator = await visit(browser, await lead.getByLabel("Invitation link").textContent(), faults);
-  await createAccount(annotator, "Test annotator");
+  await signUp(annotator, "Test annotator");
 
   await annotator.getByLabel("Transcript", { exact: true }).fill("open the chicken window and start the dishwasher");
   await annotator.getByText("Saved", { exact: true }).waitFor();

@@ -19,27 +19,22 @@ async fn rows_slice_one_file_and_gold_can_come_later() {
     lead.call(&format!("{}/submit", lead.next_pass().await), &typing("Stop the muse.")).await;
 
     let second = lead.next_pass().await;
-    let heard = lead.get(&format!("{second}/audio")).await.bytes().await.unwrap();
+    let heard = lead.get("/clips/2/audio").await.bytes().await.unwrap();
     let span = audio::Span { offset: 1.0, duration: Some(0.5), channel: Some(1) };
-    assert_eq!(
-        heard,
-        audio::wav(
-            &audio::Recording::decode(std::fs::File::open(&call).unwrap())
-                .unwrap()
-                .clip(span)
-                .unwrap()
-        )
-    );
-    let part = lead
-        .request(Method::GET, &format!("{second}/audio"))
-        .header(header::RANGE, "bytes=100-")
-        .send()
-        .await
-        .unwrap();
-    assert_eq!(
-        (part.status(), part.bytes().await.unwrap()),
-        (StatusCode::PARTIAL_CONTENT, heard.slice(100..))
-    );
+    let mut samples =
+        audio::Recording::decode(std::fs::File::open(&call).unwrap()).unwrap().clip(span).unwrap();
+    samples.extend([0; 4_000]);
+    assert_eq!(heard, audio::wav(&samples));
+    for (first, last) in [(0, 1), (41, 100), (101, 16_050), (16_045, heard.len() - 1)] {
+        let request = lead
+            .request(Method::GET, "/clips/2/audio")
+            .header(header::RANGE, format!("bytes={first}-{last}"));
+        let part = request.send().await.unwrap();
+        assert_eq!(
+            (part.status(), part.bytes().await.unwrap()),
+            (StatusCode::PARTIAL_CONTENT, heard.slice(first..=last))
+        );
+    }
     lead.call(&format!("{second}/submit"), &typing("six")).await;
 
     assert!(!lead.page("/projects/1/dashboard").await.contains("33.33%"));

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Global;
-use crate::import::{Importer, Target, sources};
+use crate::import::{Cutting, Importer, Target, sources};
 use crate::objects::Objects;
 use crate::store::{Database, DatabaseOptions, projects};
 
@@ -17,6 +17,8 @@ pub struct Arguments {
     /// It is created if there is none of this name
     #[arg(long, value_name = "NAME")]
     project: String,
+    #[command(flatten)]
+    cutting: Cutting,
     #[command(flatten)]
     database: DatabaseOptions,
 }
@@ -41,9 +43,14 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
         projects::named(&database.pool, name).await?.map_or(Target::New(name), Target::Project);
     let progress = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("{spinner} {pos} clips read")?);
-    let report = Importer { db: &database.pool, objects: &objects, scratch: &data }
-        .run(target, entries, &progress)
-        .await?;
+    let report = Importer {
+        db: &database.pool,
+        objects: &objects,
+        scratch: &data,
+        cutting: arguments.cutting,
+    }
+    .run(target, entries, &progress)
+    .await?;
     progress.finish_and_clear();
 
     ensure!(progress.position() > 0, "{} holds no clips", path.display());

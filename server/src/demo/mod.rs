@@ -7,7 +7,7 @@ use sqlx::PgConnection;
 
 use crate::App;
 use crate::formats::rows;
-use crate::import::{Importer, Target, sources};
+use crate::import::{Cutting, Importer, Target, sources};
 use crate::store::accounts::{self, NewUser};
 use crate::store::projects::{self, Role};
 use crate::store::{clips, new_token, tasks};
@@ -110,7 +110,12 @@ async fn import(app: &App, project: i64, manifest: &[u8]) -> anyhow::Result<()> 
         std::fs::write(folder.path().join(&*name), file.data)?;
     }
     let entries = sources::manifest(manifest, |audio| Ok(folder.path().join(audio)));
-    let importer = Importer { db: &app.db, objects: &app.objects, scratch: &app.data };
+    let importer = Importer {
+        db: &app.db,
+        objects: &app.objects,
+        scratch: &app.data,
+        cutting: Cutting::DEFAULT,
+    };
     let report =
         importer.run(Target::Project(project), entries, &indicatif::ProgressBar::hidden()).await?;
     ensure!(report.failed == 0, "the demo's clips did not import");

@@ -11,6 +11,7 @@ use copilot::{Context, Copilot, Domain, Hearing, Settings};
 use quick_cache::sync::Cache;
 use recognizer::{Evidence, Recognizer};
 use tokio::sync::SetOnce;
+use transcript::guide::Guide;
 
 use crate::App;
 use crate::error::{Error, Result};
@@ -22,27 +23,31 @@ use threads::Threads;
 
 const CLIPS_CACHED: usize = 1_000;
 const MODELS_CACHED: usize = 16;
+const RECOGNIZERS_CACHED: usize = 4;
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
 pub struct Help {
-    models: Models,
+    pub models: Models,
     pub recognizer_name: String,
     pub recognizer: SetOnce<Arc<Recognizer>>,
+    /// Those that leads have named, each with its name in evidence.
+    named: Cache<String, (String, Arc<Recognizer>)>,
     pub shipped: SetOnce<Copilot>,
     /// Why a model did not load, while it is tried again.
     problem: Mutex<Option<String>>,
     pub threads: Threads,
     /// The error, if any, of each recent recognition. Jobs that want the same audio share one.
-    pub recognitions: Cache<AudioKey, Option<String>>,
+    pub recognitions: Cache<(String, AudioKey), Option<String>>,
     trained: Cache<String, Copilot>,
     /// By clip, recogniser and imported recogniser text.
     hearings: Cache<(i64, Option<String>, Option<String>), Arc<Hearing>>,
-    languages: Languages,
+    pub languages: Languages,
 }
 
 /// The co-pilot, ready to work on one clip.
 pub struct Assistant {
     pub copilot: Copilot,
+    pub guide: Arc<Guide>,
     hearing: Arc<Hearing>,
     domain: Domain,
     settings: Settings,
@@ -60,6 +65,7 @@ impl Help {
             recognizer_name: models.recognizer_name()?,
             models,
             recognizer: SetOnce::new(),
+            named: Cache::new(RECOGNIZERS_CACHED),
             shipped: SetOnce::new(),
             problem: Mutex::default(),
             threads: Threads::new()?,
@@ -124,6 +130,26 @@ impl Help {
 }
 
 impl App {
+    /// The recogniser for a clip's project, with its name in evidence.
+    pub async fn recognizer(&self, clip: &Clip) -> anyhow::Result<(String, Arc<Recognizer>)> {
+        let help = &self.help;
+        let Some(name) = &clip.project_recognizer else {
+            anyhow::ensure!(clip.is_english, "the project names no recogniser for its language");
+            return Ok((help.recognizer_name.clone(), help.recognizer.wait().await.clone()));
+        };
+        let load = async {
+            let models = help.models.with_recognizer(name, &self.data);
+            let named = models.clone();
+            let name = tokio::task::spawn_blocking(move || named.recognizer_name()).await??;
+            let recognizer = match name == help.recognizer_name {
+                true => help.recognizer.wait().await.clone(),
+                false => Arc::new(models.recognizer(&name).await?),
+            };
+            Ok((name, recognizer))
+        };
+        help.named.get_or_insert_async(name, load).await
+    }
+
     pub async fn assistant(&self, clip: &Clip) -> Result<Assistant> {
         let help = &self.help;
         let shipped = help
@@ -149,11 +175,17 @@ impl App {
             help.threads.interactive(hear).await.map(Arc::new)
         };
         let key = (clip.id, clip.recognizer.clone(), clip.recognizer_text.clone());
+        let (domain, guide) = help.languages.for_clip(self, clip).await?;
         Ok(Assistant {
             copilot,
+            guide,
+            domain,
             hearing: help.hearings.get_or_insert_async(&key, hear).await?,
-            domain: help.languages.domain(self, clip).await?,
-            settings: Settings { sensitivity: clip.sensitivity.into(), ..Settings::default() },
+            settings: Settings {
+                sensitivity: clip.sensitivity.into(),
+                is_english: clip.is_english,
+                ..Settings::default()
+            },
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Brings clips into a project. Each goes in whole or not at all, and a bad one harms no other.
 
+mod cutting;
 pub mod sources;
 
 use std::fs::File;
@@ -17,6 +18,8 @@ use crate::objects::{ClipAudio, Objects, content_hash};
 use crate::store::clips::{self, Details, Recording};
 use crate::store::{projects, references};
 use crate::{analysis, plans};
+
+pub use cutting::Cutting;
 
 const PROBLEMS_KEPT: usize = 200;
 
@@ -73,6 +76,7 @@ pub struct Importer<'a> {
     pub objects: &'a Objects,
     /// For decoded audio on its way to the store.
     pub scratch: &'a Path,
+    pub cutting: Cutting,
 }
 
 impl Importer<'_> {
@@ -88,23 +92,15 @@ impl Importer<'_> {
                 Ok(entry) => entry,
                 Err(problem) => return Ok(Err(problem)),
             };
-            let AudioSource { path, span } = &entry.audio;
-            let ingested = recent.get_or_insert_async(path, self.ingest(path)).await?;
-            let audio = ingested.and_then(|(recording_hash, recording)| {
-                let (recording_frames, channels) =
-                    (recording.frames as u64, recording.channels as u16);
-                let frames =
-                    span.frames(recording_frames, channels).map_err(|error| error.to_string())?;
-                Ok(ClipAudio {
-                    recording_hash,
-                    recording_frames,
-                    channels,
-                    frames,
-                    channel: span.channel,
-                })
-            });
-            Result::Ok(match audio {
-                Ok(audio) => Ok((entry, audio)),
+            let path = &entry.audio.path;
+            let clips = match recent.get_or_insert_async(path, self.ingest(path)).await? {
+                Ok((hash, recording)) => {
+                    self.cutting.clips(&entry, hash, recording, self.objects).await?
+                }
+                Err(cause) => Err(cause),
+            };
+            Result::Ok(match clips {
+                Ok(clips) => Ok((entry.place, clips)),
                 Err(cause) => Err(Problem { place: entry.place, cause }),
             })
         };
@@ -112,7 +108,10 @@ impl Importer<'_> {
         let mut report = Report::default();
         while let Some(next) = prepared.next().await {
             let outcome = match next? {
-                Ok((entry, audio)) => self.add(&mut target, entry, &audio, &mut report).await?,
+                Ok((place, clips)) => self
+                    .add(&mut target, &clips, &mut report)
+                    .await?
+                    .map(|cause| Problem { place, cause }),
                 Err(problem) => Some(problem),
             };
             if let Some(problem) = outcome {
@@ -151,45 +150,49 @@ impl Importer<'_> {
         Ok(Ok((hash, recording)))
     }
 
+    /// Adds all the clips of one entry, or returns why it adds none.
     async fn add(
         &self,
         target: &mut Target<'_>,
-        entry: Entry,
-        audio: &ClipAudio,
+        clips: &[(Details, ClipAudio)],
         report: &mut Report,
-    ) -> Result<Option<Problem>> {
+    ) -> Result<Option<String>> {
         let mut transaction = self.db.begin().await?;
         let project = match *target {
             Target::Project(project) => project,
             Target::New(name) => projects::create_for_owners(&mut transaction, name).await?,
         };
-        let details = &entry.details;
-        let added = clips::add(&mut transaction, project, details, audio).await?;
-        let clip = match added {
-            Some(clip) => Some(clip),
-            None => clips::complete(&mut transaction, project, details, audio).await?,
-        };
-        let Some(clip) = clip else {
-            let cause =
-                format!("the project has a clip named \"{}\" with other audio", details.name);
-            return Ok(Some(Problem { place: entry.place, cause }));
-        };
-        let has_new_gold = match &details.gold {
-            Some(gold) => references::set_gold(&mut transaction, clip, gold).await?,
-            None => false,
-        };
-        if added.is_some() {
-            plans::clip_added(self.db, &mut transaction, project, clip).await?;
-            recognize::request(self.db, &mut transaction, clip, Priority::Imported).await?;
-            report.added += 1;
-        } else if has_new_gold {
-            plans::gold_added(self.db, &mut transaction, project, clip).await?;
-            analysis::clip_changed(self.db, &mut transaction, clip).await?;
-            report.new_gold += 1;
-        } else {
-            report.present += 1;
+        let (mut new, mut new_gold) = (0, 0);
+        for (details, audio) in clips {
+            let added = clips::add(&mut transaction, project, details, audio).await?;
+            let clip = match added {
+                Some(clip) => Some(clip),
+                None => clips::complete(&mut transaction, project, details, audio).await?,
+            };
+            let Some(clip) = clip else {
+                return Ok(Some(format!(
+                    "the project has a clip named \"{}\" with other audio",
+                    details.name
+                )));
+            };
+            let has_new_gold = match &details.gold {
+                Some(gold) => references::set_gold(&mut transaction, clip, gold).await?,
+                None => false,
+            };
+            if added.is_some() {
+                plans::clip_added(self.db, &mut transaction, project, clip).await?;
+                recognize::request(self.db, &mut transaction, clip, Priority::Imported).await?;
+                new += 1;
+            } else if has_new_gold {
+                plans::gold_added(self.db, &mut transaction, project, clip).await?;
+                analysis::clip_changed(self.db, &mut transaction, clip).await?;
+                new_gold += 1;
+            }
         }
         transaction.commit().await?;
+        report.added += new;
+        report.new_gold += new_gold;
+        report.present += clips.len() - new - new_gold;
         *target = Target::Project(project);
         Ok(None)
     }

@@ -16,6 +16,7 @@ pub struct Correct {
 }
 
 pub async fn request(app: &App, project: i64) -> Result<()> {
+    crate::store::settings::require_english(&app.db, project, "Autocorrection").await?;
     let mut transaction = app.db.begin().await?;
     let run = corrections::begin(&mut *transaction, project).await?;
     super::enqueue(&app.db, &mut transaction, Correct { run }, JobSpec::default()).await?;
@@ -42,12 +43,14 @@ async fn correct_all(app: &App, run: i64) -> Result<()> {
             let assistant = app.assistant(&heard_clip(app, transcript.clip_id).await?).await?;
             let (text, version) =
                 (transcript.text.clone(), assistant.copilot.version().to_string());
-            let correction = app
-                .help
-                .threads
-                .background(move || assistant.copilot.correct(&text, &assistant.context()))
-                .await?;
-            corrections::add(&app.db, run, &transcript, &correction.text, &version).await?;
+            let correct = move || {
+                let guide = &assistant.guide;
+                let correction =
+                    assistant.copilot.correct(&guide.for_models(&text), &assistant.context())?;
+                Ok(guide.conform("", &guide.from_models(&correction.text, &text), ""))
+            };
+            let corrected = app.help.threads.background(correct).await?;
+            corrections::add(&app.db, run, &transcript, &corrected, &version).await?;
         }
     }
 }

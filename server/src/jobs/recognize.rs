@@ -47,23 +47,28 @@ impl TaskHandler for Recognize {
 /// The clip, after recognising it if that is still to do. If the recogniser fails on it, the cause
 /// is recorded, and the clip gets help from its text alone.
 pub async fn heard_clip(app: &App, id: i64) -> Result<Clip> {
-    let (clip, name) = (clips::clip(&app.db, id).await?, &app.help.recognizer_name);
-    if clip.recognizer.as_ref() == Some(name) {
-        return Ok(clip);
-    }
+    let clip = clips::clip(&app.db, id).await?;
+    let (name, recognizer) = match app.recognizer(&clip).await {
+        Ok((name, _)) if clip.recognizer.as_ref() == Some(&name) => return Ok(clip),
+        Ok(found) => found,
+        Err(cause) => {
+            clips::record_evidence(&app.db, &clip, "none", Some(&format!("{cause:#}"))).await?;
+            return clips::clip(&app.db, id).await;
+        }
+    };
     let key = clip.audio.key();
     let recognize = async {
-        if app.objects.evidence(name, &key).await?.is_some() {
+        if app.objects.evidence(&name, &key).await?.is_some() {
             return anyhow::Ok(None);
         }
-        let (recognizer, samples) =
-            (app.help.recognizer.wait().await.clone(), app.objects.samples(&clip.audio).await?);
+        let samples = app.objects.samples(&clip.audio).await?;
         match app.help.threads.background(move || recognizer.recognize(&[&samples])).await {
             Ok(heard) => app.objects.put_evidence(&key, &heard[0]).await.map(|()| None),
             Err(cause) => Ok(Some(format!("{cause:#}"))),
         }
     };
-    let error = app.help.recognitions.get_or_insert_async(&key, recognize).await?;
-    clips::record_evidence(&app.db, id, name, error.as_deref()).await?;
+    let error =
+        app.help.recognitions.get_or_insert_async(&(name.clone(), key.clone()), recognize).await?;
+    clips::record_evidence(&app.db, &clip, &name, error.as_deref()).await?;
     clips::clip(&app.db, id).await
 }

@@ -19,6 +19,7 @@ pub struct Train {
 }
 
 pub async fn request(app: &App, project: i64) -> Result<()> {
+    crate::store::settings::require_english(&app.db, project, "Training").await?;
     let material = models::material(&app.db, project, training::MOST_CLIPS).await?;
     training::check(&material.iter().map(|clip| &clip.speaker[..]).collect::<Vec<_>>())
         .map_err(|error| Error::Invalid(format!("{error}.")))?;

@@ -14,6 +14,9 @@ use serde::Deserialize;
 use download::PinnedFile;
 
 pub const DEFAULT_RECOGNIZER: &str = "parakeet-ctc-0.6b";
+const PINNED_RECOGNIZERS: [&str; 2] = [DEFAULT_RECOGNIZER, "wav2vec2-base-960h"];
+/// In the data folder, for the operator's own.
+const RECOGNIZER_FOLDER: &str = "recognizers";
 const ENCODER: &str = "all-MiniLM-L6-v2";
 const INFILLER: &str = "t5-small";
 const CHECKPOINT: &str = "model.safetensors";
@@ -74,7 +77,27 @@ fn cache(variable: &str, name: &str) -> Result<PathBuf> {
         .context("there is no home folder for the models: set HF_HOME")
 }
 
+/// The recognisers that a lead can name.
+pub fn recognizers(data: &Path) -> Vec<String> {
+    let folders = std::fs::read_dir(data.join(RECOGNIZER_FOLDER)).into_iter().flatten().flatten();
+    let models = folders.filter(|folder| folder.path().join(CHECKPOINT).is_file());
+    let mut own: Vec<String> =
+        models.filter_map(|folder| folder.file_name().into_string().ok()).collect();
+    own.sort();
+    own.into_iter().chain(PINNED_RECOGNIZERS.map(String::from)).collect()
+}
+
 impl Models {
+    /// `name` is one of [`recognizers`].
+    pub fn with_recognizer(&self, name: &str, data: &Path) -> Self {
+        let mut models = self.clone();
+        models.options.recognizer = match pinned(name) {
+            Some(_) => name.into(),
+            None => data.join(RECOGNIZER_FOLDER).join(name).to_string_lossy().into(),
+        };
+        models
+    }
+
     pub fn new(options: ModelOptions) -> Self {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {eta}");
         Self {

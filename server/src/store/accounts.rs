@@ -178,3 +178,31 @@ pub async fn withdraw_invitation(db: &PgPool, project: i64, id: i64) -> Result<(
         .await?;
     Ok(())
 }
+
+pub async fn preferences(db: &PgPool, user: i64) -> Result<serde_json::Value> {
+    Ok(sqlx::query_scalar!("SELECT preferences FROM users WHERE id = $1", user)
+        .fetch_one(db)
+        .await?)
+}
+
+/// Keeps what `changed` does not name, so that two tabs do not undo each other.
+pub async fn change_preferences(
+    db: &PgPool,
+    user: i64,
+    changed: &serde_json::Value,
+    most_bytes: usize,
+) -> Result<()> {
+    let update = sqlx::query!(
+        "UPDATE users SET preferences = preferences || $2 WHERE id = $1 AND octet_length((preferences || $2)::text) <= $3",
+        user,
+        changed,
+        most_bytes as i32
+    );
+    match update.execute(db).await?.rows_affected() {
+        0 => Err(crate::error::Error::Invalid(format!(
+            "Settings hold at most {} KB.",
+            most_bytes >> 10
+        ))),
+        _ => Ok(()),
+    }
+}

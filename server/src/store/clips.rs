@@ -32,7 +32,7 @@ pub async fn add_recording(db: &PgPool, hash: &str, recording: Recording) -> Res
 }
 
 /// What an import says of a clip, apart from its audio.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Details {
     pub name: String,
     pub file_name: String,
@@ -43,7 +43,7 @@ pub struct Details {
     pub metadata: serde_json::Map<String, Value>,
 }
 
-/// Adds the clip, unless the project has one of that name.
+/// Adds the clip, unless the project has one of that name, or had one that has been cut anew.
 pub async fn add(
     db: &mut PgConnection,
     project: i64,
@@ -53,7 +53,9 @@ pub async fn add(
     let insert = sqlx::query_scalar!(
         "INSERT INTO clips (project_id, name, file_name, recording_hash, start_frame, end_frame, channel,
                             speaker, recognizer_text, imported_text, metadata)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING RETURNING id",
+         SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11
+         WHERE NOT EXISTS (SELECT FROM clips WHERE project_id = $1 AND name = $2 AND replaced_at IS NOT NULL)
+         ON CONFLICT DO NOTHING RETURNING id",
         project, details.name, details.file_name, audio.recording_hash, audio.frames.start as i64, audio.frames.end as i64,
         audio.channel.map(|channel| channel as i16), details.speaker, details.recognizer_text, details.imported_text,
         Value::Object(details.metadata.clone())
@@ -71,7 +73,7 @@ pub async fn complete(
     let update = sqlx::query_scalar!(
         "UPDATE clips SET speaker = coalesce($7, speaker), recognizer_text = coalesce($8, recognizer_text),
                           imported_text = coalesce(imported_text, $9), metadata = metadata || $10
-         WHERE project_id = $1 AND name = $2 AND replaced_at IS NULL
+         WHERE project_id = $1 AND name = $2 AND (replaced_at IS NULL OR replaced_at IS NOT NULL AND $8::text IS NULL AND $9::text IS NULL)
            AND (recording_hash, start_frame, end_frame) = ($3, $4, $5) AND channel IS NOT DISTINCT FROM $6
          RETURNING id",
         project, details.name, audio.recording_hash, audio.frames.start as i64, audio.frames.end as i64,
@@ -92,6 +94,9 @@ pub struct Clip {
     /// Whose evidence is ready.
     pub recognizer: Option<String>,
     pub recognition_failed: bool,
+    /// The one that the lead has named, if any.
+    pub project_recognizer: Option<String>,
+    pub is_english: bool,
     pub sensitivity: Sensitivity,
     pub settings_version: i32,
     /// The project's own model, unless that has seen this clip's gold.
@@ -102,6 +107,7 @@ pub async fn clip(db: impl PgExecutor<'_>, id: i64) -> Result<Clip> {
     let row = sqlx::query!(
         r#"SELECT c.project_id, c.name, c.recording_hash, c.start_frame, c.end_frame, c.channel, c.recognizer_text,
                   r.frames, r.channels, p.sensitivity AS "sensitivity: Sensitivity", p.settings_version,
+                  p.recognizer AS project_recognizer, p.guide->>'language' AS language,
                   (SELECT recognizer FROM evidence WHERE clip_id = c.id AND error IS NULL ORDER BY created_at DESC LIMIT 1),
                   EXISTS (SELECT FROM evidence WHERE clip_id = c.id AND error IS NOT NULL) AS "recognition_failed!",
                   (SELECT version FROM models m WHERE m.id = p.model_id
@@ -126,6 +132,8 @@ pub async fn clip(db: impl PgExecutor<'_>, id: i64) -> Result<Clip> {
         recognizer_text: row.recognizer_text,
         recognizer: row.recognizer,
         recognition_failed: row.recognition_failed,
+        project_recognizer: row.project_recognizer,
+        is_english: row.language.as_deref().is_none_or(transcript::guide::is_english),
         sensitivity: row.sensitivity,
         settings_version: row.settings_version,
         model_version: row.model_version,
@@ -146,22 +154,48 @@ pub async fn may_hear(db: &PgPool, clip: i64, user: i64) -> Result<bool> {
     Ok(query.fetch_one(db).await?)
 }
 
+/// A person's transcription that came with the import.
+pub async fn imported_text(db: &PgPool, clip: i64) -> Result<Option<String>> {
+    Ok(sqlx::query_scalar!("SELECT imported_text FROM clips WHERE id = $1", clip)
+        .fetch_one(db)
+        .await?)
+}
+
+/// For a change of recogniser. Returns the clips to recognise again, unfinished ones first.
+pub async fn forget_evidence(db: &mut PgConnection, project: i64) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar!(
+        "WITH forgotten AS (DELETE FROM evidence e USING clips c WHERE c.id = e.clip_id AND c.project_id = $1)
+         SELECT id FROM clips c WHERE project_id = $1 AND replaced_at IS NULL
+         ORDER BY EXISTS (SELECT FROM tasks WHERE clip_id = c.id AND available_at IS NOT NULL) DESC, id",
+        project
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+/// Records nothing if the project has changed its recogniser or language since `clip` was read.
 pub async fn record_evidence(
     db: &PgPool,
-    clip: i64,
+    clip: &Clip,
     recognizer: &str,
     error: Option<&str>,
 ) -> Result<()> {
-    sqlx::query!(
-        "INSERT INTO evidence (clip_id, recognizer, error) VALUES ($1, $2, $3)
-         ON CONFLICT (clip_id, recognizer) DO UPDATE SET error = $3, created_at = now()",
-        clip,
-        recognizer,
-        error
-    )
-    .execute(db)
-    .await?;
-    Ok(())
+    let mut transaction = db.begin().await?;
+    sqlx::query!("SELECT id FROM projects WHERE id = $1 FOR SHARE", clip.project_id)
+        .fetch_one(&mut *transaction)
+        .await?;
+    let now = self::clip(&mut *transaction, clip.id).await?;
+    if (&now.project_recognizer, now.is_english) == (&clip.project_recognizer, clip.is_english) {
+        sqlx::query!(
+            "INSERT INTO evidence (clip_id, recognizer, error) VALUES ($1, $2, $3)
+             ON CONFLICT (clip_id, recognizer) DO UPDATE SET error = $3, created_at = now()",
+            clip.id,
+            recognizer,
+            error
+        )
+        .execute(&mut *transaction)
+        .await?;
+    }
+    Ok(transaction.commit().await?)
 }
 
 pub struct Counts {

@@ -12,6 +12,7 @@ pub mod plans;
 pub mod projects;
 pub mod references;
 pub mod reviews;
+pub mod segments;
 pub mod settings;
 pub mod submissions;
 pub mod tasks;

@@ -151,9 +151,23 @@ pub async fn reopen_last(db: &PgPool, project: i64, annotator: i64) -> Result<Op
     let update = sqlx::query_scalar!(
         "UPDATE passes SET state = 'open', changed_at = now() WHERE state = 'submitted' AND NOT is_locked AND id = (
              SELECT p.id FROM passes p JOIN tasks t ON t.id = p.task_id
-             WHERE p.annotator_id = $2 AND p.state = 'submitted' AND t.project_id = $1 ORDER BY p.changed_at DESC LIMIT 1)
+             WHERE p.annotator_id = $2 AND p.state = 'submitted' AND t.project_id = $1 ORDER BY p.id DESC LIMIT 1)
          RETURNING id",
         project, annotator
     );
     Ok(update.fetch_optional(db).await?)
+}
+
+/// The annotator's open pass over the clip, locked, with its text.
+pub async fn open_on(
+    db: &mut PgConnection,
+    clip: i64,
+    annotator: i64,
+) -> Result<Option<(i64, String)>> {
+    let query = sqlx::query!(
+        "SELECT id, draft FROM passes WHERE clip_id = $1 AND annotator_id = $2 AND state = 'open' FOR UPDATE",
+        clip,
+        annotator
+    );
+    Ok(query.fetch_optional(db).await?.map(|row| (row.id, row.draft)))
 }

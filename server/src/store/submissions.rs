@@ -8,6 +8,7 @@ use transcript::stages::{Stages, Tally};
 
 use super::passes::Pass;
 use super::projects::Mode;
+use super::tasks::Purpose;
 use crate::error::Result;
 
 pub struct Submission<'a> {
@@ -69,6 +70,12 @@ pub struct Exported {
     pub filler: String,
     pub last: String,
     pub mode: Mode,
+    pub purpose: Purpose,
+    /// The annotator started from text that was not their own.
+    pub is_primed: bool,
+    pub version: i32,
+    pub guide_version: i32,
+    pub comments: Vec<String>,
     pub gold: Option<String>,
     pub autocorrected: Option<String>,
     pub file_name: String,
@@ -87,7 +94,9 @@ pub async fn exported(db: &PgPool, project: i64, after: i64, limit: i64) -> Resu
     let query = sqlx::query_as!(
         Exported,
         r#"SELECT s.id AS submission_id, c.name, u.name AS annotator, u.id AS annotator_id, s.raw, s.checker, s.filler,
-                  s.final AS last, p.mode AS "mode: Mode",
+                  s.final AS last, p.mode AS "mode: Mode", p.purpose AS "purpose: Purpose", s.version, s.guide_version,
+                  p.mode = 'draft' OR p.purpose = 'selection' AS "is_primed!",
+                  ARRAY(SELECT text FROM comments WHERE pass_id = p.id ORDER BY id) AS "comments!",
                   (SELECT text FROM clip_references WHERE clip_id = c.id ORDER BY version DESC LIMIT 1) AS gold,
                   (SELECT corrected FROM corrections WHERE submission_id = s.id ORDER BY id DESC LIMIT 1) AS autocorrected,
                   c.file_name, c.start_frame, c.end_frame, c.channel, c.speaker,

@@ -69,8 +69,14 @@ async fn upload(
         )));
     }
     let folder = tempfile::tempdir_in(&app.data).map_err(anyhow::Error::from)?;
-    let entries = Upload::receive(form, folder.path()).await?.entries()?;
-    let importer = Importer { db: &app.db, objects: &app.objects, scratch: folder.path() };
+    let upload = Upload::receive(form, folder.path()).await?;
+    let entries = upload.entries()?;
+    let importer = Importer {
+        db: &app.db,
+        objects: &app.objects,
+        scratch: folder.path(),
+        cutting: upload.cutting,
+    };
     let report = importer
         .run(
             Target::Project(lead.project.id),

@@ -17,8 +17,6 @@ use crate::App;
 use crate::error::{Error, Result};
 use crate::objects::ClipAudio;
 
-/// How much of the recording can be heard on either side of a clip.
-pub const CONTEXT_FRAMES: u64 = 10 * audio::RATE as u64;
 /// At other speeds, browsers may drop the last block that they stretch. This silence is that block.
 const TAIL_FRAMES: u64 = audio::RATE as u64 / 4;
 
@@ -39,14 +37,9 @@ impl Wanted {
         if self.channel.is_some_and(|channel| channel >= clip.channels) {
             return Err(Error::NotFound);
         }
-        let frames = if self.context { with_context(&clip) } else { clip.frames.clone() };
+        let frames = if self.context { clip.with_context() } else { clip.frames.clone() };
         Ok(ClipAudio { frames, channel: self.channel.or(clip.channel), ..clip })
     }
-}
-
-pub fn with_context(clip: &ClipAudio) -> Range<u64> {
-    clip.frames.start.saturating_sub(CONTEXT_FRAMES)
-        ..clip.recording_frames.min(clip.frames.end + CONTEXT_FRAMES)
 }
 
 /// These bytes of the clip's WAV file, read from the store only as they are sent.

@@ -8,21 +8,26 @@ use axum::extract::multipart::MultipartError;
 use tokio::io::AsyncWriteExt;
 
 use crate::error::{Error, Result};
-use crate::import::{Entry, Problem, sources};
+use crate::import::{Cutting, Entry, Problem, sources};
 
 const MOST_FILES: usize = 50_000;
 const MANIFEST_EXTENSIONS: &[&str] = &["jsonl", "json", "ndjson"];
 
-/// Uploaded files, by the names that the browser gave. Those names never become paths here.
-pub struct Upload(BTreeMap<String, PathBuf>);
+pub struct Upload {
+    /// By the names that the browser gave. Those names never become paths here.
+    files: BTreeMap<String, PathBuf>,
+    pub cutting: Cutting,
+}
 
 impl Upload {
     pub async fn receive(mut form: Multipart, folder: &Path) -> Result<Self> {
         let broken = |error: MultipartError| {
             Error::Invalid(format!("The upload broke off: {}.", error.body_text()))
         };
-        let mut files = BTreeMap::new();
+        let (mut files, mut cutting) = (BTreeMap::new(), Cutting::DEFAULT);
         while let Some(mut field) = form.next_field().await.map_err(broken)? {
+            cutting.whole |= field.name() == Some("whole");
+            cutting.by_channel |= field.name() == Some("by_channel");
             let name = field.file_name().unwrap_or_default().to_string();
             if name.is_empty()
                 || name.split('/').any(|part| part.starts_with('.') && part.len() > 2)
@@ -44,13 +49,13 @@ impl Upload {
             }
             file.flush().await.map_err(anyhow::Error::from)?;
         }
-        Ok(Self(files))
+        Ok(Self { files, cutting })
     }
 
     /// The rows of its manifests, or with no manifest each file.
     pub fn entries(&self) -> Result<Vec<std::result::Result<Entry, Problem>>> {
         let mut by_file_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        self.0.iter().for_each(|(name, path)| {
+        self.files.iter().for_each(|(name, path)| {
             by_file_name
                 .entry(Path::new(name).file_name())
                 .or_default()
@@ -58,7 +63,7 @@ impl Upload {
         });
         let mut entries = Vec::new();
         for (name, path) in self
-            .0
+            .files
             .iter()
             .filter(|(name, _)| sources::has_extension(Path::new(name), MANIFEST_EXTENSIONS))
         {
@@ -88,7 +93,7 @@ impl Upload {
         }
         if entries.is_empty() {
             // A folder may hold anything, but a file that was picked by itself is meant as audio.
-            let audio = self.0.iter().filter(|(name, _)| {
+            let audio = self.files.iter().filter(|(name, _)| {
                 !name.contains('/') || sources::has_extension(Path::new(name), audio::EXTENSIONS)
             });
             entries.extend(

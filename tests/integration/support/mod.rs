@@ -10,7 +10,7 @@ use htec::models::{DEFAULT_RECOGNIZER, ModelOptions, Models};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use server::{Server, typing};
+pub use server::{Person, Server, typing};
 
 pub const HTEC: &str = env!("CARGO_BIN_EXE_htec");
 

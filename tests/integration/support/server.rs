@@ -171,6 +171,18 @@ impl Person {
         format!("/passes/{}", self.call("/projects/1/next", &json!({})).await["task"]["pass"])
     }
 
+    /// Gives project 1 the default style, but for these fields of the form.
+    pub async fn set_style(&self, fields: &[(&str, &str)]) -> Response {
+        let rules =
+            ["verbatim", "cut_offs", "numbers", "case", "punctuation"].map(|name| (name, "any"));
+        let empty = ["recognizer", "guidelines", "tags", "spellings"].map(|name| (name, ""));
+        let others =
+            [("language", "en"), ("fillers", "uh, um"), ("unclear", "[unclear]"), ("gap", "?")];
+        let form: std::collections::HashMap<_, _> =
+            [&rules[..], &empty, &others, fields].concat().into_iter().collect();
+        self.form("/projects/1/settings/style", &Vec::from_iter(form)).await
+    }
+
     pub async fn invitation(&self, role: &str) -> String {
         let page = self.form("/projects/1/people", &[("role", role)]).await.text().await.unwrap();
         page[page.find("/join/").unwrap()..].split('<').next().unwrap().into()

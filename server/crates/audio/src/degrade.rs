@@ -51,7 +51,9 @@ mod tests {
                 .map(|n| (1e4 * (TAU * hertz * n as f32 / RATE as f32).sin()) as i16)
                 .collect::<Vec<_>>()
         };
-        let peak = |samples: Vec<i16>| crate::peaks(&samples, 2)[1];
+        let peak = |samples: Vec<i16>| {
+            samples[samples.len() / 2..].iter().map(|sample| sample.unsigned_abs()).max().unwrap()
+        };
         assert!(peak(degrade(&tone(1_100.0), &[], 0.0)) > 9_500);
         assert!(
             peak(degrade(&tone(50.0), &[], 0.0)) < 500

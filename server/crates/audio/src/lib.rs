@@ -4,11 +4,13 @@ mod decode;
 mod degrade;
 mod opus;
 mod resample;
+mod segment;
 
 use std::ops::Range;
 
 pub use decode::{Decoder, Recording};
 pub use degrade::degrade;
+pub use segment::segments;
 
 /// Samples a second, in all decoded audio.
 pub const RATE: u32 = 16_000;
@@ -49,7 +51,7 @@ pub struct Span {
 
 impl Span {
     /// The frames covered in a recording of `length` frames.
-    pub fn frames(&self, length: u64, channels: u16) -> Result<Range<u64>, Error> {
+    pub fn stretch(&self, length: u64, channels: u16) -> Result<Range<u64>, Error> {
         let total = seconds(length);
         let end = self.duration.map_or(total, |duration| self.offset + duration);
         let refuse = |reason: String| Err(Error::Span(reason));
@@ -73,11 +75,17 @@ impl Span {
                 self.offset
             ));
         }
+        Ok(frames)
+    }
+
+    /// Like [`Self::stretch`], for what is to be one clip.
+    pub fn frames(&self, length: u64, channels: u16) -> Result<Range<u64>, Error> {
+        let frames = self.stretch(length, channels)?;
         if seconds(frames.end - frames.start) > MAX_CLIP_SECONDS {
-            return refuse(format!(
+            return Err(Error::Span(format!(
                 "a clip lasts at most {} minutes: cut it with offset and duration",
                 MAX_CLIP_SECONDS / 60.0
-            ));
+            )));
         }
         Ok(frames)
     }

@@ -12,9 +12,6 @@ use transcript::spoken::{Spoken, speech, spoken};
 use crate::Pretrained;
 use crate::lexicon::Word;
 
-/// The least share of known words in English speech.
-const ENGLISH_SHARE: f32 = 0.7;
-
 #[derive(Default)]
 pub struct Hearing {
     /// The recogniser's text, if there is any.
@@ -123,12 +120,6 @@ impl Hearing {
         // What the slot does not list is spread over branches no likelier than its last.
         let unlisted = (1.0 - shares().sum::<f32>()).max(0.0) * shares().fold(1.0, f32::min).ln();
         -shares().map(|p| p * p.ln()).sum::<f32>() - unlisted
-    }
-
-    /// Whether the English lexicon knows most of what was heard.
-    pub(crate) fn is_english(&self) -> bool {
-        let known = self.words.iter().filter(|word| word.is_known).count();
-        (known + 1) as f32 >= ENGLISH_SHARE * (self.words.len() + 1) as f32
     }
 
     /// Whether a hesitation was heard among these words or beside them. It has frames but no word.

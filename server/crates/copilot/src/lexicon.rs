@@ -164,6 +164,11 @@ impl Word {
         Self::of(&spoken(text))
     }
 
+    /// Whether any list has it, even as a rare name.
+    pub fn is_listed(&self) -> bool {
+        self.rarity < 1.0
+    }
+
     /// The words run together, as one word.
     pub fn joined(words: &[Self]) -> Self {
         let text: String = words.iter().map(|word| word.text.as_str()).collect();

@@ -1,5 +1,7 @@
 //! Trans-Checker, Trans-Filler, autocorrection, and their training and evaluation.
 
+mod acoustic;
+mod advice;
 mod checker;
 mod comparison;
 pub mod consensus;
@@ -20,6 +22,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
+pub use advice::{Advice, Note, conformed};
 pub use checker::{Flag, Progress, Review, Sensitivity};
 pub use domain::Domain;
 pub use filler::asked::{Filling, Offer};
@@ -34,6 +37,8 @@ const SHIPPED_WEIGHTS: &[u8] = include_bytes!("../../../../models/copilot.safete
 pub struct Settings {
     pub sensitivity: Sensitivity,
     pub decoder: Decoder,
+    /// The trained models know only English. Other speech gets help from its evidence alone.
+    pub is_english: bool,
     /// Training sometimes hides these two inputs, so that their worth can be measured.
     pub phonemes: bool,
     pub encoder: bool,
@@ -44,6 +49,7 @@ impl Default for Settings {
         Self {
             sensitivity: Sensitivity::default(),
             decoder: Decoder::default(),
+            is_english: true,
             phonemes: true,
             encoder: true,
         }

@@ -134,7 +134,7 @@ pub fn splice(text: &mut String, mut span: Range<usize>, words: &str) {
             span.end += 1;
         }
     } else if !words.is_empty() {
-        if before.ends_with(char::is_alphanumeric) {
+        if before.ends_with(char::is_alphanumeric) && !words.starts_with(' ') {
             words.insert(0, ' ');
         }
         if after.starts_with(|c: char| {

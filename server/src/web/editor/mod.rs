@@ -1,115 +1,82 @@
-//! The editor page, and the endpoints that give it tasks and take its work.
+//! The editor page, and the endpoints behind it.
 
+mod draft;
 mod help;
+mod recording;
+mod task;
 
 use askama::Template;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use serde_json::{Value, json};
-use transcript::token::UNCLEAR_TAG;
+use serde_json::{Map, Value, json};
 
-use super::access::{OwnPass, Transcriber};
+use super::access::Transcriber;
 use super::page::{Frame, render};
+use super::settings::style;
 use crate::App;
 use crate::error::Result;
-use crate::jobs::recognize::{self, Priority};
-use crate::store::passes::{self, Pass};
-use crate::store::{clips, tasks};
-use crate::work::{self, Revision};
+use crate::store::accounts::{self, User};
+use crate::store::passes::Report;
+use crate::store::settings::{self, Style};
 
-/// This many clips from the one just taken are recognised ahead of the rest.
-const TASKS_AWAITED: i64 = 4;
 /// The whole log of the longest clip, typed while the server was away.
 const LARGEST_REQUEST_BYTES: usize = 32 << 20;
+const LARGEST_PREFERENCES_BYTES: usize = 256 << 10;
 
 pub fn router() -> Router<App> {
+    let preferences =
+        post(save_preferences).layer(DefaultBodyLimit::max(LARGEST_PREFERENCES_BYTES));
     Router::new()
-        .route("/passes/{pass}/revisions", post(save))
-        .route("/passes/{pass}/submit", post(submit))
-        .route("/passes/{pass}/skip", post(skip))
+        .route("/passes/{pass}/revisions", post(task::save))
+        .route("/passes/{pass}/submit", post(task::submit))
+        .route("/passes/{pass}/skip", post(task::skip))
+        .route("/passes/{pass}/recut", post(recording::recut))
         .route("/passes/{pass}/fill", post(help::fill))
         .layer(DefaultBodyLimit::max(LARGEST_REQUEST_BYTES))
+        .route("/preferences", preferences)
         .route("/projects/{project}/transcribe", get(page))
-        .route("/projects/{project}/next", post(next))
-        .route(
-            "/passes/{pass}",
-            get(async |State(app): State<App>, OwnPass(pass): OwnPass| {
-                task(&app, &pass).await.map(Json)
-            }),
-        )
+        .route("/projects/{project}/next", post(task::next))
+        .route("/projects/{project}/reopen", post(task::reopen))
+        .route("/passes/{pass}", get(task::show))
+        .route("/passes/{pass}/upcoming", post(task::upcoming))
+        .route("/passes/{pass}/comments", post(task::comment))
+        .route("/passes/{pass}/speaker", post(recording::set_speaker))
+        .route("/passes/{pass}/replace", post(recording::replace))
         .route("/passes/{pass}/check", post(help::check))
         .route("/passes/{pass}/suggest", post(help::suggest))
+        .route("/passes/{pass}/times", post(help::times))
+        .route("/passes/{pass}/draft", get(draft::start))
+        .route("/passes/{pass}/visit", post(draft::visit))
 }
 
 #[derive(Template)]
-#[template(path = "editor.html")]
+#[template(path = "editor/page.html")]
 struct EditorPage {
     frame: Frame,
     project: i64,
+    preferences: Value,
+    guidelines: String,
+    rules: Vec<String>,
 }
 
-async fn page(Transcriber(member): Transcriber) -> Result<Response> {
-    render(EditorPage { frame: member.frame("transcribe"), project: member.project.id })
+async fn page(State(app): State<App>, Transcriber(member): Transcriber) -> Result<Response> {
+    let (Style { guide, guidelines, .. }, preferences) = tokio::try_join!(
+        settings::style(&app.db, member.project.id),
+        accounts::preferences(&app.db, member.user.id)
+    )?;
+    let (frame, project) = (member.frame("transcribe"), member.project.id);
+    render(EditorPage { frame, project, preferences, guidelines, rules: style::rules(&guide) })
 }
 
-async fn task(app: &App, pass: &Pass) -> Result<Value> {
-    let (clip, events) =
-        tokio::try_join!(clips::clip(&app.db, pass.clip_id), passes::events(&app.db, pass.id))?;
-    Ok(json!({
-        "pass": pass.id,
-        "started": pass.started_at,
-        "isOpen": pass.state == passes::State::Open,
-        "name": clip.name,
-        "clip": clip.id,
-        "seconds": audio::seconds(clip.audio.frames.end - clip.audio.frames.start),
-        "mode": pass.mode,
-        "events": events,
-    }))
-}
-
-/// The annotator's task, or if there is none, whether others hold some that may come back.
-async fn next_task(app: &App, project: i64, annotator: i64) -> Result<Json<Value>> {
-    let Some(pass) = passes::resume_or_claim(&app.db, project, annotator).await? else {
-        return Ok(Json(
-            json!({ "task": null, "reserved": tasks::any_reserved(&app.db, project, annotator).await? }),
-        ));
-    };
-    let pass = passes::own(&app.db, pass, annotator).await?;
-    for clip in tasks::unheard_from(&app.db, project, pass.task_id, TASKS_AWAITED).await? {
-        recognize::request(&app.db, &mut *app.db.acquire().await?, clip, Priority::Awaited).await?;
-    }
-    Ok(Json(json!({ "task": task(app, &pass).await? })))
-}
-
-async fn next(State(app): State<App>, Transcriber(member): Transcriber) -> Result<Json<Value>> {
-    next_task(&app, member.project.id, member.user.id).await
-}
-
-async fn save(
+/// Only the person's own editor reads these, so the server keeps them as they come.
+async fn save_preferences(
     State(app): State<App>,
-    OwnPass(pass): OwnPass,
-    Json(revision): Json<Revision>,
+    user: User,
+    Json(changed): Json<Map<String, Value>>,
 ) -> Result<Json<Value>> {
-    work::save(&app, &pass, &revision).await?;
+    accounts::change_preferences(&app.db, user.id, &changed.into(), LARGEST_PREFERENCES_BYTES)
+        .await?;
     Ok(Json(json!({})))
-}
-
-async fn submit(
-    State(app): State<App>,
-    OwnPass(pass): OwnPass,
-    Json(revision): Json<Revision>,
-) -> Result<Json<Value>> {
-    work::submit(&app, &pass, &revision).await?;
-    next_task(&app, pass.project_id, pass.annotator_id).await
-}
-
-async fn skip(
-    State(app): State<App>,
-    OwnPass(pass): OwnPass,
-    Json(revision): Json<Revision>,
-) -> Result<Json<Value>> {
-    work::skip(&app, &pass, &revision, None).await?;
-    next_task(&app, pass.project_id, pass.annotator_id).await
 }

@@ -112,9 +112,13 @@ impl Copilot {
                 settled = &text[..word.start];
             }
         }
-        let comparison = Comparison::new(settled, context.hearing, progress != Progress::Finished);
-        let verdict = self.judge(&comparison, context)?;
-        let mut review = review(&comparison, &verdict, context);
+        let unfinished = progress != Progress::Finished;
+        let mut review = if context.settings.is_english {
+            let comparison = Comparison::new(settled, context.hearing, unfinished);
+            review(&comparison, &self.judge(&comparison, context)?, context)
+        } else {
+            crate::acoustic::review(settled, unfinished, context)
+        };
         review.flags.retain(|flag| {
             being_typed
                 .as_ref()
@@ -200,7 +204,7 @@ pub fn windows(positions: usize) -> impl Iterator<Item = (Range<usize>, Range<us
 }
 
 /// The word that ends at the caret or holds it, with an apostrophe or decimal point just typed.
-fn word_being_typed(text: &str, caret: usize) -> Option<Range<usize>> {
+pub fn word_being_typed(text: &str, caret: usize) -> Option<Range<usize>> {
     let goes_on = |end: usize| {
         text.get(end..caret).is_some_and(|rest| {
             matches!(rest, "'" | "’" | "-")

@@ -247,7 +247,7 @@ impl Copilot {
             }
         }
         // In another language every word is rare, and like its own inflections.
-        if corrected.len() == 1 && context.hearing.is_english() {
+        if corrected.len() == 1 && context.settings.is_english {
             draft.spread(corrected.start, &mut edits);
         }
         edits.sort_by_key(|edit| edit.span.start);

@@ -68,7 +68,7 @@ impl Copilot {
         let misfit = |fits: Vec<f32>| fits.into_iter().map(|fit| -fit).collect();
         let urgency: Vec<f32> = match order {
             Order::LeftToRight => (0..words.len()).map(|word| -(word as f32)).collect(),
-            Order::ExpectedGain if context.hearing.is_english() => {
+            Order::ExpectedGain if context.settings.is_english => {
                 let verdict = self.judge(&comparison, context)?;
                 spread(&|word| verdict.doubt(word))
             }

@@ -37,7 +37,7 @@ impl Copilot {
         context: &Context,
     ) -> Result<Vec<(f32, Vec<Word>)>> {
         let [before, after] = &gap.place.text;
-        let is_english = context.hearing.is_english();
+        let is_english = context.settings.is_english;
         let mut candidates = gather(gap, context);
         candidates.retain(|candidate| is_english || candidate.origin != Origin::Neighbour);
         let prior = |words: &[Word]| words.iter().map(|word| word.prior).sum::<f32>();

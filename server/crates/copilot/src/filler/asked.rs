@@ -16,7 +16,7 @@ use crate::{Context, Copilot};
 
 /// A run of adjacent gaps takes no more, so that question marks cannot fetch the recogniser's text.
 pub const MOST_WORDS: usize = 5;
-const OFFERED: usize = 5;
+pub const OFFERED: usize = 5;
 /// Gaps further before the one asked about are out of the models' sight, and need no filling first.
 const EARLIER_GAP_BYTES: usize = 40;
 
@@ -152,6 +152,9 @@ impl Copilot {
         gap: usize,
         context: &Context,
     ) -> Result<Vec<String>> {
+        if !context.settings.is_english {
+            return Ok(crate::acoustic::offer(text, unfinished, gap, context));
+        }
         let offers = self
             .fill_within(
                 text,

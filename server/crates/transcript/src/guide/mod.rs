@@ -161,9 +161,25 @@ pub fn is_tag(text: &str) -> bool {
     matches!(&tokens(text)[..], [tag] if tag.kind == Kind::Tag && tag.text == text && text.len() > 2)
 }
 
+pub fn is_english(language: &str) -> bool {
+    language.split('-').next().is_some_and(|code| ["en", "eng"].contains(&&*code.to_lowercase()))
+}
+
 impl Guide {
     pub fn is_english(&self) -> bool {
-        self.language.split('-').next().is_some_and(|code| code.eq_ignore_ascii_case("en"))
+        is_english(&self.language)
+    }
+
+    /// Whether some texts with different words score as equal.
+    pub fn evens_out_wording(&self) -> bool {
+        self.verbatim == Verbatim::Clean
+            || self.cut_offs == CutOffs::Omit
+            || !self.spellings.groups.is_empty()
+    }
+
+    /// Whether a folded word is among the guide's fillers or spellings.
+    pub fn names(&self, word: &str) -> bool {
+        self.fillers.iter().any(|filler| filler == word) || self.spellings.index.contains_key(word)
     }
 
     fn is_unclear(&self, tag: &str) -> bool {
@@ -203,6 +219,18 @@ impl Guide {
             }
         }
         plain
+    }
+
+    /// Undoes [`Self::for_models`] on what a model made of `original`. Models leave tags alone.
+    pub fn from_models(&self, text: &str, original: &str) -> String {
+        let tags = |text| {
+            tokens(text).into_iter().filter(|token| token.kind == Kind::Tag).collect::<Vec<_>>()
+        };
+        let mut restored = self.trade_gaps(text);
+        for (tag, was) in tags(text).into_iter().zip(tags(original)).rev() {
+            restored.replace_range(tag.span, was.text);
+        }
+        restored
     }
 
     /// Where the gaps are, in bytes.

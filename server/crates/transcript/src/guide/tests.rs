@@ -111,6 +111,7 @@ fn any_text_under_any_guide_gives_ordered_spans() {
         }
         assert_eq!(guide.trade_gaps(&guide.trade_gaps(&text)), text);
         assert_eq!(guide.for_models(&text).len(), text.len());
+        assert_eq!(guide.from_models(&guide.for_models(&text), &text), text);
         guide.conform("so ", &text, " on");
     }
 }

@@ -31,7 +31,16 @@ impl AsRef<str> for Unit {
 
 impl Guide {
     pub fn units(&self, text: &str) -> Vec<Unit> {
-        let form = |written: &str| match self.is_form_scored {
+        self.read(text, self.is_form_scored)
+    }
+
+    /// The units without regard to case and punctuation, even where those are scored.
+    pub fn words(&self, text: &str) -> Vec<Unit> {
+        self.read(text, false)
+    }
+
+    fn read(&self, text: &str, keeps_form: bool) -> Vec<Unit> {
+        let form = |written: &str| match keeps_form {
             true => written.nfc().map(|c| if c == '’' { '\'' } else { c }).collect(),
             false => fold(written),
         };
@@ -48,7 +57,7 @@ impl Guide {
                 Class::Spelling(own) => words(own).into_iter().for_each(add),
                 Class::Figure(said) => said.into_iter().for_each(add),
                 Class::Unclear => add(String::new()),
-                Class::Mark if self.is_form_scored => add(piece.text.into()),
+                Class::Mark if keeps_form => add(piece.text.into()),
                 Class::Mark | Class::Tag | Class::Gap => {}
             }
         }
