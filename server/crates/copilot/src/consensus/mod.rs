@@ -28,6 +28,12 @@ pub struct Weighed {
 }
 
 impl Weighed {
+    /// For languages other than English, which the weights know nothing of.
+    pub fn by_votes(hearing: &Hearing, voices: &[Voice]) -> Self {
+        let network = network_of(hearing, voices);
+        Self { gain: network.gain_by_votes(), network }
+    }
+
     pub fn next(&self, dial: Dial) -> Next {
         self.network.next(dial, self.gain)
     }

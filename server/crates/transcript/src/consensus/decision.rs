@@ -2,12 +2,14 @@
 
 use serde::Serialize;
 
-use super::Network;
+use super::{Network, Slot};
 
 /// So many equal first answers accept a text at once.
 const UNANIMOUS: usize = 3;
 /// Below this entropy, in bits a word, a text is accepted whatever else is expected of it.
 const CERTAIN: f32 = 0.002;
+/// A decision is narrow if a rival has this share of the winner's votes.
+const NARROW: f32 = 0.6;
 
 /// The one setting between cost and quality, from 1 (fewest judgments) to 5 (fewest errors).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +62,15 @@ pub enum Next {
 }
 
 impl Network {
+    /// A rough gain from the votes alone: another judge mends half of the narrow decisions.
+    pub fn gain_by_votes(&self) -> f32 {
+        let is_narrow = |slot: &&Slot| {
+            let least = NARROW * slot.choices[slot.winner()].probability;
+            slot.choices.iter().filter(|choice| choice.probability >= least).count() > 1
+        };
+        self.slots.iter().filter(is_narrow).count() as f32 / 2.0
+    }
+
     /// `gain` is the errors that another judge is expected to mend.
     pub fn next(&self, dial: Dial, gain: f32) -> Next {
         let (limits, judgments) = (dial.limits(), self.people().count());

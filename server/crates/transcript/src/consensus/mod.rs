@@ -227,15 +227,15 @@ impl Network {
         self.slots.iter().filter(|slot| !slot.choices[slot.winner()].key.is_empty()).count()
     }
 
-    /// The entropy of the distribution over texts, in bits for each word of the consensus.
+    /// The entropy of the distribution over texts, in bits for each word of the consensus. What no
+    /// person wrote costs a bit more, however sure the recognisers are of it.
     pub fn entropy(&self) -> f32 {
-        let bits = |slot: &Slot| entropy(slot.choices.iter().map(|choice| choice.probability));
+        let bits = |slot: &Slot| {
+            let written = slot.choices.iter().filter(|choice| choice.people > 0);
+            let written = written.map(|choice| choice.probability);
+            entropy(written.clone()) + (1.0 - written.sum::<f32>()).max(0.0)
+        };
         self.slots.iter().map(bits).sum::<f32>() / self.length().max(1) as f32
-    }
-
-    /// The errors that the consensus is expected to have.
-    pub fn doubt(&self) -> f32 {
-        self.slots.iter().map(|slot| 1.0 - slot.choices[slot.winner()].probability).sum()
     }
 
     /// The errors that a row is expected to have.

@@ -48,7 +48,7 @@ impl Network {
     }
 
     /// A row's bytes in these slots, if it has words there.
-    pub fn span(&self, row: usize, slots: Range<usize>) -> Option<Range<usize>> {
+    fn span(&self, row: usize, slots: Range<usize>) -> Option<Range<usize>> {
         let words = self.slots[slots].iter().filter_map(|slot| self.word(slot, row));
         words.map(|word| word.span.clone()).reduce(|first, last| first.start..last.end)
     }
@@ -82,19 +82,15 @@ impl Network {
         self.differences().into_iter().map(site).filter(|site| site.readings.len() > 1).collect()
     }
 
-    /// A row's whole text in pieces, each with whether another row differs there. Where the row
-    /// lacks words, the piece is empty.
-    pub fn parts(&self, row: usize) -> Vec<(Range<usize>, bool)> {
-        let (mut parts, mut done, mut reached) = (Vec::new(), 0, 0);
-        for slots in self.differences() {
+    /// The bytes of a row's text where another row differs. They are empty where it lacks words.
+    pub fn differing(&self, row: usize) -> Vec<Range<usize>> {
+        let (mut done, mut reached) = (0, 0);
+        let span = |slots: Range<usize>| {
             let before = self.span(row, reached..slots.start).map_or(done, |span| span.end);
             let span = self.span(row, slots.clone()).unwrap_or(before..before);
-            parts.extend((done < span.start).then_some((done..span.start, false)));
             (done, reached) = (span.end, slots.end);
-            parts.push((span, true));
-        }
-        let length = self.rows[row].text.len();
-        parts.extend((done < length).then_some((done..length, false)));
-        parts
+            span
+        };
+        self.differences().into_iter().map(span).collect()
     }
 }

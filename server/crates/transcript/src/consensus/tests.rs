@@ -67,6 +67,7 @@ fn ties_are_counted_by_heads() {
     let is_tied = |texts: &[&str]| Network::of_equals(texts).slots.iter().any(Slot::is_tied);
     assert!(is_tied(&["a cat", "a cap", "a can"]));
     assert!(!is_tied(&["a cat", "the cat", "a can"]));
+    assert_eq!(Network::of_equals(&["a cat", "the cap", "a can"]).gain_by_votes(), 0.5);
 }
 
 #[test]
@@ -79,6 +80,10 @@ fn short_cuts_gain_and_entropy_decide() {
     );
     assert_eq!(next(heard("a cat", &["A cat."]), 3, 9.0), Next::Accept);
     assert_eq!(next(heard("a cat", &["A cat."]), 5, 0.0), Next::Judge);
+    let mut unwritten = heard("a cat", &["a cap"]);
+    (unwritten.slots[1].choices[0].probability, unwritten.slots[1].choices[1].probability) =
+        (1.0, 0.0);
+    assert_eq!(next(unwritten, 3, 1.0), Next::Judge, "only the recogniser is certain");
     assert_eq!(next(heard("the cap", &["a cat"; 3]), 5, 9.0), Next::Accept);
     assert_eq!(next(heard("a cat", &["a cap", "a can"]), 3, 1.0), Next::Judge);
     assert_eq!(next(heard("a cat", &["a cap", "a can"]), 3, 0.0), Next::Select);
@@ -107,14 +112,10 @@ fn any_texts_keep_their_words_in_order_and_give_only_words_that_were_written() {
         assert!(
             sites.iter().all(|site| consensus.text[site.span.clone()] == site.readings[0].text)
         );
-        for (row, text) in network.people().zip(&texts) {
-            let parts = network.parts(row);
-            assert_eq!(
-                parts.iter().map(|(span, _)| &text[span.clone()]).collect::<String>(),
-                *text
-            );
+        for row in network.people() {
+            assert!(network.differing(row).windows(2).all(|pair| pair[0].end <= pair[1].start));
         }
-        assert!(network.entropy().is_finite() && network.doubt().is_finite());
+        assert!(network.entropy().is_finite());
         assert_eq!(words(&majority(&[&texts[0], &texts[0]])), words(&texts[0]));
     }
 }
@@ -130,8 +131,7 @@ fn sites_are_whole_phrases_and_numbers() {
         |site: &Site| site.readings.iter().map(|reading| reading.text.clone()).collect::<Vec<_>>();
     let sites: Vec<_> = network.sites().iter().map(readings).collect();
     assert_eq!(sites, [["$25", "twenty six dollars"], ["up on", "upon"], ["", "now"]]);
-    let differing = network.parts(0).into_iter().filter(|part| part.1).map(|part| part.0);
-    assert_eq!(differing.collect::<Vec<_>>(), [4..7, 8..12, 18..18]);
+    assert_eq!(network.differing(0), [4..7, 8..12, 18..18]);
 }
 
 #[test]
