@@ -3,6 +3,7 @@
 pub mod export;
 pub mod judgments;
 pub mod rows;
+pub mod spreadsheet;
 pub mod trn;
 
 use std::io::{BufRead, BufReader, Read};

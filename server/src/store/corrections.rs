@@ -1,8 +1,10 @@
 //! Runs of autocorrection over a project's transcripts, and their results.
 
 use chrono::{DateTime, Utc};
+use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool};
-use transcript::score::score;
+use transcript::guide::Guide;
+use transcript::score::Reference;
 
 use crate::error::Result;
 
@@ -62,19 +64,22 @@ pub async fn add(
     )
     .execute(&mut *transaction)
     .await?;
-    rescore(&mut transaction, transcript.clip_id).await?;
+    rescore(&mut transaction, &[transcript.clip_id]).await?;
     Ok(transaction.commit().await?)
 }
 
-/// Scores the clip's corrections against its current reference.
-pub async fn rescore(db: &mut PgConnection, clip: i64) -> Result<()> {
+/// Scores the clips' corrections against their current references.
+pub async fn rescore(db: &mut PgConnection, clips: &[i64]) -> Result<()> {
     let query = sqlx::query!(
-        r#"SELECT c.id, c.original, c.corrected, r.text AS "gold!"
-           FROM corrections c JOIN current_references r ON r.clip_id = $1 WHERE c.clip_id = $1"#,
-        clip
+        r#"SELECT c.id, c.original, c.corrected, r.text, r.alternatives, p.guide AS "guide: Json<Guide>"
+           FROM corrections c JOIN correction_runs run ON run.id = c.run_id JOIN projects p ON p.id = run.project_id,
+           LATERAL (SELECT * FROM clip_references WHERE clip_id = c.clip_id ORDER BY version DESC LIMIT 1) r WHERE c.clip_id = ANY($1)"#,
+        clips
     );
     for row in query.fetch_all(&mut *db).await? {
-        let [before, after] = [&row.original, &row.corrected].map(|text| score(&row.gold, text));
+        let reference = Reference::stored(&row.text, row.alternatives.as_deref());
+        let [before, after] = [&row.original, &row.corrected]
+            .map(|text| row.guide.compare(&reference, text).errors());
         sqlx::query!(
             "UPDATE corrections SET words = $2, errors_before = $3, errors_after = $4 WHERE id = $1",
             row.id, before.words as i32, before.total() as i32, after.total() as i32

@@ -11,6 +11,7 @@ pub mod evaluate;
 mod filler;
 mod hearing;
 mod lexicon;
+pub mod material;
 mod network;
 mod phonemes;
 mod pretrained;

@@ -8,7 +8,7 @@ const FEWEST_TEXTS: f64 = 10.0;
 /// If nothing was seen, this many events would have shown with a chance of 97.5%.
 const UNSEEN: f64 = 3.69;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Estimate {
     pub value: f64,
     /// None with too little data.

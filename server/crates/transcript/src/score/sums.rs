@@ -3,6 +3,8 @@
 use std::ops::{Index, IndexMut};
 use std::sync::LazyLock;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Errors, Estimate, Hits, Ratio};
 
 /// A stage is 0 for raw, 1 for checker, 2 for filler and 3 for final.
@@ -63,7 +65,7 @@ static PRODUCTS: LazyLock<Vec<(Count, Count)>> = LazyLock::new(|| {
 });
 
 /// One submission's. It is stored as this array, so the places of the counts are fixed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Counts(pub Vec<i64>);
 
 impl Default for Counts {
@@ -107,8 +109,7 @@ impl Counts {
         }
     }
 
-    /// Stages may take alternatives of different lengths. All get the final stage's words, so that
-    /// they can be paired.
+    /// The stages count the same words.
     pub fn set_stages(&mut self, stages: [Errors; 4]) {
         self.set_errors(stages[3].words as i64, stages.map(|errors| errors.total() as i64));
         for (stage, errors) in stages.iter().enumerate() {
@@ -132,7 +133,7 @@ impl Counts {
 }
 
 /// Counts, and then their products, added up over submissions.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sums(pub Vec<f64>);
 
 impl Default for Sums {
@@ -146,6 +147,14 @@ impl Index<Count> for Sums {
 
     fn index(&self, count: Count) -> &f64 {
         &self.0[count.0]
+    }
+}
+
+impl<'a> std::iter::Sum<&'a Self> for Sums {
+    fn sum<I: Iterator<Item = &'a Self>>(all: I) -> Self {
+        let mut total = Self::default();
+        all.for_each(|sums| total.add(sums, 1.0));
+        total
     }
 }
 
