@@ -180,7 +180,7 @@ function commandFor({ key, code, ctrlKey, metaKey, altKey, shiftKey, repeat, isC
   if (key === "Enter" && (ctrlKey || metaKey)) return repeat ? undefined : COMMANDS.accept;
   if (key === "Enter" && target === comment && maySendBack) return COMMANDS.sendBack;
   if (key === "Escape") return () => (versions ? versions.focus() : box.blur());
-  const isControl = target instanceof Element && target.matches(key === " " ? ":not(body, #versions)" : "textarea, input, select, audio");
+  const isControl = target instanceof Element && target.matches(key === " " ? ":not(body, #versions, .aligned)" : "textarea, input, select, audio");
   if (isControl || ctrlKey || metaKey || altKey) return undefined;
   const digit = code.match(/^(?:Digit|Numpad)([1-9])$/)?.[1];
   if (digit) return () => (shiftKey ? allow : take)(Number(digit) - 1);

@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Reviewed } from "../../static/review/text.js";
-import { ROOT, Server, launch, until, visit } from "./support.js";
+import { ROOT, Server, assertAccessible, launch, until, visit } from "./support.js";
 
 test("sites follow any picks and typing", () => {
   let seed = 7;
@@ -53,7 +53,8 @@ test("an adjudicator hears each difference, picks, types and accepts", async (t)
   await lead.getByLabel("Also give these clips").uncheck();
   await lead.getByRole("button", { name: "Save plan" }).click();
   await lead.getByText("The team is too small").waitFor();
-  const texts = ["Open the chicken window and start dishwasher.", "Open the kitchen window and stop the dishwasher."];
+  await assertAccessible(lead);
+  const texts = ["Open the chicken window and start dishwasher.", "Open the kitchen window and stop dishwasher now."];
   for (const [n, text] of texts.entries()) {
     const invited = await (await lead.request.post(`${project}/people`, { form: { role: "annotator" } })).text();
     const judge = await person(invited.match(/http:[^<]*\/join\/\w+/)[0], `judge${n}`);
@@ -67,23 +68,28 @@ test("an adjudicator hears each difference, picks, types and accepts", async (t)
   await lead.goto(`${project}/review`);
   await lead.getByRole("link", { name: "Adjudicate" }).click();
   await lead.getByText("Difference 1 of 3").waitFor();
+  await assertAccessible(lead);
   const [box, keys] = [lead.getByLabel("Transcript"), lead.keyboard];
   const stoppedAt = () => lead.locator("audio").evaluate((audio) => audio.paused && audio.currentTime);
   assert.ok((await until(stoppedAt, "the first difference to be played")) < 1.8);
   const pick = async (name) => keys.press(await lead.getByRole("button", { name }).locator("kbd").textContent());
   await pick("kitchen");
   await pick("start");
-  await pick(/the Judge/);
+  await pick("nothing");
   await keys.press("ArrowLeft");
   await keys.press("e");
   await keys.type("starts");
   await keys.press("Escape");
   await keys.press("Shift+Digit1");
   await lead.reload();
-  assert.equal(await box.inputValue(), "Open the kitchen window and starts the dishwasher.");
+  assert.equal(await box.inputValue(), "Open the kitchen window and starts dishwasher.");
   await lead.getByText("Difference 1 of 3").waitFor();
   await keys.press("Control+Enter");
   await lead.getByRole("cell", { name: "Adjudicated" }).waitFor();
-  assert.equal(server.exported("work")[0].gold, "Open the kitchen window and starts the dishwasher.");
+  assert.equal(server.exported("work")[0].gold, "Open the kitchen window and starts dishwasher.");
+  for (const tab of ["review", "judges", "priming"]) {
+    await lead.goto(`${project}/${tab}`);
+    await assertAccessible(lead);
+  }
   assert.deepEqual(faults, []);
 });

@@ -264,7 +264,7 @@ async fn tests_qualify_give_feedback_once_and_show_a_decline() {
 #[tokio::test]
 async fn someone_who_accepts_everything_is_singled_out_and_a_careful_one_is_not() {
     let server = Server::without_models().await;
-    let lead = server.lead_of(&clips(6)).await;
+    let lead = server.lead_of(&clips(10)).await;
     plan(&lead, "blind", &[("aids_references", "true")]).await;
     for (n, person) in team(&server, &lead, 3).await.iter().enumerate() {
         let (word, source) = if n == 0 { ("chicken", "fill") } else { ("kitchen", "typed") };
@@ -274,7 +274,7 @@ async fn someone_who_accepts_everything_is_singled_out_and_a_careful_one_is_not(
             { "at": 16_000, "type": "offer", "start": 9, "candidates": ["chicken", "kitten"] },
             { "at": 17_000, "type": "edit", "start": 9, "end": 10, "text": word, "source": source },
         ]);
-        for _ in 0..6 {
+        for _ in 0..10 {
             person
                 .call(
                     &format!("{}/submit", person.next_pass().await),
@@ -285,6 +285,6 @@ async fn someone_who_accepts_everything_is_singled_out_and_a_careful_one_is_not(
     }
     advanced(&server).await;
     let page = lead.page("/projects/1/judges").await;
-    assert!(page.contains("Judge 0</strong> kept 6 of 6 wrong suggestions"), "{page}");
+    assert!(page.contains("Judge 0</strong> kept 10 of 10 wrong suggestions"), "{page}");
     assert_eq!(page.matches("<li><strong").count(), 1);
 }

@@ -1,12 +1,13 @@
 //! The adaptive pipeline's jobs: hearing a clip with the hidden recognisers, and weighing its judgments.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use copilot::consensus::{Arbiter, Weighed};
 use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext};
-use recognizer::{Evidence, WHISPER, Whisper};
+use recognizer::{Evidence, Opinion, WHISPER, Whisper};
 use serde::{Deserialize, Serialize};
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 use transcript::consensus::{Dial, Network, Next, Record, Voice};
 
 use super::advance;
@@ -14,7 +15,6 @@ use super::pipeline::{Judged, settle};
 use crate::error::Result;
 use crate::help::Assistant;
 use crate::jobs::recognize::heard_clip;
-use crate::store::clips::Clip;
 use crate::store::judges;
 use crate::store::plans::{self, HeardText, State};
 use crate::store::references::{Made, Source};
@@ -22,6 +22,7 @@ use crate::store::tasks::{self, Purpose};
 use crate::{App, jobs};
 
 const MOST_VARIANTS: usize = 4;
+const RETRY_AFTER: Duration = Duration::from_secs(600);
 
 /// Notes what the recognisers hear in a clip that has or needs a reference.
 #[derive(Serialize, Deserialize)]
@@ -55,27 +56,37 @@ impl Listen {
             && !is_heard
             && clip.is_english
             && plans::get(&app.db, clip.project_id).await?.uses_whisper
+            && let Some(whisper) = whisper(app).await
         {
-            plans::add_heard_text(&app.db, clip.id, &second_opinion(app, &clip).await?).await?;
+            let samples = app.objects.samples(&clip.audio).await?;
+            let Opinion { text, confidence } =
+                app.help.threads.background(move || whisper.transcribe(&samples)).await?;
+            let heard =
+                HeardText { recognizer: WHISPER.into(), text, confidence: Some(confidence) };
+            plans::add_heard_text(&app.db, clip.id, &heard).await?;
         }
         Ok(())
     }
 }
 
-async fn second_opinion(app: &App, clip: &Clip) -> anyhow::Result<HeardText> {
-    static MODEL: OnceCell<Arc<Whisper>> = OnceCell::const_new();
-    let load = async || {
-        let folder = app.help.models.folder(WHISPER).await?;
-        app.help.threads.background(move || Whisper::load(&folder)).await.map(Arc::new)
-    };
-    let (whisper, samples) =
-        (MODEL.get_or_try_init(load).await?.clone(), app.objects.samples(&clip.audio).await?);
-    let opinion = app.help.threads.background(move || whisper.transcribe(&samples)).await?;
-    Ok(HeardText {
-        recognizer: WHISPER.into(),
-        text: opinion.text,
-        confidence: Some(opinion.confidence),
-    })
+/// The plan goes on without a model that does not load, since each try holds up its decisions.
+async fn whisper(app: &App) -> Option<Arc<Whisper>> {
+    /// The model, or when it last failed to load.
+    static LOADED: Mutex<Option<std::result::Result<Arc<Whisper>, Instant>>> =
+        Mutex::const_new(None);
+    let mut loaded = LOADED.lock().await;
+    if loaded.as_ref().is_none_or(|last| last.as_ref().is_err_and(|at| at.elapsed() > RETRY_AFTER))
+    {
+        let load = async {
+            let folder = app.help.models.folder(WHISPER).await?;
+            app.help.threads.background(move || Whisper::load(&folder)).await
+        };
+        *loaded = Some(load.await.map(Arc::new).map_err(|error| {
+            tracing::warn!("going on without Whisper: {error:#}");
+            Instant::now()
+        }));
+    }
+    loaded.clone()?.ok()
 }
 
 /// Decides between accepting, another judge and selection. It does not wait for Whisper.

@@ -271,6 +271,9 @@ async fn accept(
     consensus: &Consensus,
 ) -> Result<Decision> {
     let Subject { case, work, judged, own, .. } = subject;
+    if consensus.text.is_empty() {
+        return Err(Error::invalid("Type what is said. If nothing is, retire the clip."));
+    }
     if !consensus.is_sound() {
         return Err(Error::invalid("The alternatives do not fit the text."));
     }

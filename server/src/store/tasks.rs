@@ -56,6 +56,7 @@ pub async fn withdraw(db: &mut PgConnection, clip: i64) -> Result<()> {
 /// Locks the task that the annotator should get next: one promised to them, else one assigned to
 /// them, else one promised to nobody, else any. Nobody gets a clip twice.
 async fn first_free(db: &mut PgConnection, project: i64, annotator: i64) -> Result<Option<i64>> {
+    // A small team leaves many tasks that it has had at the head, and CASE passes those cheaply.
     let query = sqlx::query_scalar!(
         "SELECT coalesce(
              (SELECT id FROM tasks t WHERE project_id = $1 AND available_at <= now() AND promised_to = $2 AND may_take(t, $2)
@@ -63,9 +64,11 @@ async fn first_free(db: &mut PgConnection, project: i64, annotator: i64) -> Resu
              (SELECT id FROM tasks t WHERE project_id = $1 AND available_at <= now() AND assigned_to = $2 AND may_take(t, $2)
               ORDER BY priority DESC, clip_id, purpose LIMIT 1 FOR UPDATE SKIP LOCKED),
              (SELECT id FROM tasks t WHERE project_id = $1 AND available_at <= now()
-                AND (promised_to IS NULL OR promised_at < now() - make_interval(mins => $3)) AND may_take(t, $2)
+                AND (promised_to IS NULL OR promised_at < now() - make_interval(mins => $3))
+                AND CASE WHEN EXISTS (SELECT FROM passes WHERE clip_id = t.clip_id AND annotator_id = $2) THEN false ELSE may_take(t, $2) END
               ORDER BY priority DESC, clip_id, purpose LIMIT 1 FOR UPDATE SKIP LOCKED),
-             (SELECT id FROM tasks t WHERE project_id = $1 AND available_at <= now() AND may_take(t, $2)
+             (SELECT id FROM tasks t WHERE project_id = $1 AND available_at <= now()
+                AND CASE WHEN EXISTS (SELECT FROM passes WHERE clip_id = t.clip_id AND annotator_id = $2) THEN false ELSE may_take(t, $2) END
               ORDER BY priority DESC, clip_id, purpose LIMIT 1 FOR UPDATE SKIP LOCKED))",
         project, annotator, LEASE_MINUTES
     );

@@ -307,6 +307,7 @@ impl Case {
                 case.push(features, standing);
             }
             let mut unknown = setting;
+            // It has no phrase, and sets the flag that every real choice begins by clearing.
             unknown.values([0.0; 6]).flags([true]);
             case.push(unknown, Standing::Unknown);
             case.contests.push(Contest { slot: n, choices: first..case.standings.len() });

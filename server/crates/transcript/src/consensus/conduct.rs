@@ -113,7 +113,7 @@ impl Conduct {
     /// Each takes both a large share and enough cases to rule out chance.
     pub fn concerns(&self) -> Vec<Concern> {
         let rules = [
-            (Concern::AcceptsWrong, self.wrong_kept, self.wrong_offered, 5, 75),
+            (Concern::AcceptsWrong, self.wrong_kept, self.wrong_offered, 10, 85),
             (Concern::AcceptsAll, self.kept, self.offered, 40, 97),
             (Concern::Unheard, self.unheard, self.submissions, 3, 20),
             (Concern::Pasted, self.pasted_words, self.words, 30, 25),
@@ -175,17 +175,17 @@ mod tests {
             (hasty.offered, hasty.kept, hasty.wrong_offered, hasty.wrong_kept),
             (2, 2, 1, 1)
         );
-        let five = |conduct| [conduct; 5].into_iter().sum::<Conduct>().concerns();
-        assert_eq!(five(hasty), [Concern::AcceptsWrong, Concern::Unheard, Concern::TooFast]);
+        let ten = |conduct| [conduct; 10].into_iter().sum::<Conduct>().concerns();
+        assert_eq!(ten(hasty), [Concern::AcceptsWrong, Concern::Unheard, Concern::TooFast]);
         assert_eq!(hasty.concerns(), [], "one clip proves nothing");
 
         actions.extend([Action::Played { from: 0, to: 1900 }, edit(17, 18, "e", Source::Typed)]);
         let careful = conduct(&actions, 1000);
         assert_eq!((careful.copilot_words, careful.wrong_offered, careful.wrong_kept), (1, 1, 0));
-        assert_eq!(five(careful), []);
+        assert_eq!(ten(careful), []);
         let pasted = edit(0, 0, "please call mister lee in the morning", Source::Pasted);
         assert_eq!(
-            five(conduct(&[Action::Played { from: 0, to: 2000 }, pasted], 1)),
+            ten(conduct(&[Action::Played { from: 0, to: 2000 }, pasted], 1)),
             [Concern::Pasted]
         );
     }

@@ -35,15 +35,11 @@ impl Dial {
         (1..=5).contains(&step).then_some(Self(step))
     }
 
-    pub fn step(self) -> u8 {
-        self.0
-    }
-
     fn limits(self) -> Limits {
         let (fewest_judgments, most_judgments, price, selection_entropy) = match self.0 {
             1 => (1, 3, 0.6, 0.6),
             2 => (1, 5, 0.25, 0.4),
-            3 => (1, 7, 0.11, 0.25),
+            3 => (1, 7, 0.125, 0.25),
             4 => (2, 7, 0.05, 0.15),
             _ => (3, 7, 0.02, 0.1),
         };

@@ -21,8 +21,8 @@ pub struct Site {
 }
 
 impl Network {
-    /// Runs of slots that differ. A run holds whole written forms, and ends where the rows take
-    /// other sides, so that "upon" and "up on" are one question.
+    /// Runs of slots that differ. A run holds whole written forms, and ends between two words
+    /// where the rows take other sides, so that "upon" and "up on" are one question.
     fn differences(&self) -> Vec<Range<usize>> {
         let differs =
             |slot: &Slot| slot.is_disputed() || slot.choices.len() > 1 && !self.has_markup(slot);
@@ -41,8 +41,11 @@ impl Network {
         }
         units.retain(|unit| self.slots[unit.clone()].iter().any(differs));
         let sides = |slot: usize| self.slots[slot].choices.iter().map(|choice| &choice.rows);
+        let is_empty =
+            |slot: usize| self.slots[slot].choices[self.slots[slot].winner()].key.is_empty();
+        let goes_on = |last, next| is_empty(last) || is_empty(next) || sides(last).eq(sides(next));
         units
-            .chunk_by(|a, b| a.end == b.start && sides(a.end - 1).eq(sides(b.start)))
+            .chunk_by(|a, b| a.end == b.start && goes_on(a.end - 1, b.start))
             .map(|run| run[0].start..run[run.len() - 1].end)
             .collect()
     }
