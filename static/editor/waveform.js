@@ -135,8 +135,11 @@ export class Waveform {
       pen.fillRect(...box);
     };
     if (this.loop) paint(accent, 0.16, xOf(this.loop.from), 0, xOf(this.loop.to) - xOf(this.loop.from), height);
+    let reached = -Infinity;
     for (const mark of this.marks) {
-      const [left, length] = [xOf(mark.from), Math.max(2, xOf(mark.to) - xOf(mark.from))];
+      // Neighbouring words overlap in time, and would be tinted twice.
+      const left = Math.max(reached, xOf(mark.from));
+      const length = (reached = Math.max(left, xOf(mark.to))) - left;
       paint(warning, 0.16, left, 0, length, height);
       paint(warning, 1, left, 0, length, MARK_PIXELS - 2);
     }

@@ -45,7 +45,9 @@ async fn recut(person: &Person, task: &Value, recut: Value) -> (StatusCode, Valu
     (status, answer["task"].take())
 }
 
+/// As the editor does it, which first asks for the clip to preload.
 async fn submit(person: &Person, task: &Value) -> Value {
+    person.call(&format!("/passes/{}/upcoming", task["pass"]), &json!({})).await;
     let body = json!({ "base": task["events"].as_array().unwrap().len(), "events": [] });
     person.call(&format!("/passes/{}/submit", task["pass"]), &body).await["task"].take()
 }

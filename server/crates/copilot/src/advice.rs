@@ -66,18 +66,21 @@ impl Copilot {
                 .map(|breach| style_note(breach.span, Label::D, breach.rule, breach.fix)),
         );
         found.extend(flags.into_iter().map(|flag| {
-            let is_misspelled = !flag.label.keeps_word() && misspelled.contains(&flag.span);
+            let is_misspelled =
+                !flag.label.keeps_word() && misspelled.iter().any(|(span, _)| *span == flag.span);
             Note {
                 flag,
                 kind: if is_misspelled { HighlightKind::Spelling } else { HighlightKind::Doubt },
                 fix: None,
             }
         }));
-        found.extend(misspelled.into_iter().map(|span| Note {
-            flag: Flag { span, label: Label::S, probability: 1.0 },
-            kind: HighlightKind::Spelling,
-            fix: None,
-        }));
+        found.extend(misspelled.into_iter().filter(|(_, is_surname)| !is_surname).map(
+            |(span, _)| Note {
+                flag: Flag { span, label: Label::S, probability: 1.0 },
+                kind: HighlightKind::Spelling,
+                fix: None,
+            },
+        ));
         found.extend(
             breaches
                 .into_iter()
@@ -124,8 +127,8 @@ pub fn conformed(
 }
 
 /// Words in no dictionary that neither the recogniser nor the project knows. A capital inside a
-/// sentence marks a name.
-fn misspellings(text: &str, guide: &Guide, context: &Context) -> Vec<Range<usize>> {
+/// sentence marks a name. Each comes with whether it is some rare surname, which needs the checker's doubt too.
+fn misspellings(text: &str, guide: &Guide, context: &Context) -> Vec<(Range<usize>, bool)> {
     let typed: Vec<_> = tokens(text).into_iter().filter(|token| token.kind == Kind::Word).collect();
     let words = Word::all(typed.iter().map(|token| fold(token.text)));
     let in_glossary = context.domain.in_glossary(&words);
@@ -136,7 +139,7 @@ fn misspellings(text: &str, guide: &Guide, context: &Context) -> Vec<Range<usize
             .chars()
             .skip(usize::from(n == 0))
             .all(|c| c.is_ascii_lowercase() || c == '\'');
-        !word.is_listed()
+        !word.is_known
             && is_plain
             && word.text.len() > 2
             && !word.text.contains(char::is_numeric)
@@ -146,7 +149,10 @@ fn misspellings(text: &str, guide: &Guide, context: &Context) -> Vec<Range<usize
             && !text[token.span.end..].starts_with('-')
             && !guide.names(&word.text)
     };
-    (0..typed.len()).filter(|&n| is_misspelled(n)).map(|n| typed[n].span.clone()).collect()
+    (0..typed.len())
+        .filter(|&n| is_misspelled(n))
+        .map(|n| (typed[n].span.clone(), words[n].is_listed()))
+        .collect()
 }
 
 /// Typed and heard words as a guide scores them.
