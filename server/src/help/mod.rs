@@ -7,7 +7,7 @@ pub mod wire;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use copilot::{Context, Copilot, Domain, Hearing, Settings};
+use copilot::{Context, Copilot, Domain, Hearing, Memory, Settings};
 use quick_cache::sync::Cache;
 use recognizer::{Evidence, Recognizer};
 use tokio::sync::SetOnce;
@@ -26,6 +26,9 @@ const MODELS_CACHED: usize = 16;
 const RECOGNIZERS_CACHED: usize = 4;
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
+/// The clip, its recogniser and its imported recogniser text.
+type HearingKey = (i64, Option<String>, Option<String>);
+
 pub struct Help {
     pub models: Models,
     pub recognizer_name: String,
@@ -39,8 +42,9 @@ pub struct Help {
     /// The error, if any, of each recent recognition. Jobs that want the same audio share one.
     pub recognitions: Cache<(String, AudioKey), Option<String>>,
     trained: Cache<String, Copilot>,
-    /// By clip, recogniser and imported recogniser text.
-    hearings: Cache<(i64, Option<String>, Option<String>), Arc<Hearing>>,
+    hearings: Cache<HearingKey, Arc<Hearing>>,
+    /// By what a hearing is known by, and the versions of the settings and weights.
+    memories: Cache<(HearingKey, i32, Option<String>), Arc<Memory>>,
     pub languages: Languages,
 }
 
@@ -48,6 +52,7 @@ pub struct Help {
 pub struct Assistant {
     pub copilot: Copilot,
     pub guide: Arc<Guide>,
+    pub memory: Arc<Memory>,
     hearing: Arc<Hearing>,
     domain: Domain,
     settings: Settings,
@@ -72,6 +77,7 @@ impl Help {
             recognitions: Cache::new(CLIPS_CACHED),
             trained: Cache::new(MODELS_CACHED),
             hearings: Cache::new(CLIPS_CACHED),
+            memories: Cache::new(CLIPS_CACHED),
             languages: Languages::new(),
         })
     }
@@ -176,7 +182,9 @@ impl App {
         };
         let key = (clip.id, clip.recognizer.clone(), clip.recognizer_text.clone());
         let (domain, guide) = help.languages.for_clip(self, clip).await?;
+        let remembered = (key.clone(), clip.settings_version, clip.model_version.clone());
         Ok(Assistant {
+            memory: help.memories.get_or_insert_with(&remembered, || Result::Ok(Arc::default()))?,
             copilot,
             guide,
             domain,

@@ -11,7 +11,7 @@ use transcript::token::{Kind, fold, tokens};
 
 use crate::checker::word_being_typed;
 use crate::lexicon::Word;
-use crate::{Context, Copilot, Flag, Progress, Review};
+use crate::{Context, Copilot, Flag, Memory, Progress, Review};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Note {
@@ -43,10 +43,11 @@ impl Copilot {
         progress: Progress,
         guide: &Guide,
         context: &Context,
+        memory: &Memory,
     ) -> Result<Advice> {
         let is_finished = progress == Progress::Finished;
         let Review { mut flags, speech_left, speech_left_at } =
-            self.check(&guide.for_models(text), progress, context)?;
+            self.check_again(&guide.for_models(text), progress, context, memory)?;
         let heard = context.hearing.text().unwrap_or("");
         let lineup = |guide: &Guide| Lineup::new(guide, text, heard, is_finished);
         if guide.evens_out_wording() && !flags.is_empty() {

@@ -12,6 +12,7 @@ mod filler;
 mod hearing;
 mod lexicon;
 pub mod material;
+mod memory;
 mod network;
 mod phonemes;
 mod pretrained;
@@ -29,6 +30,7 @@ pub use domain::Domain;
 pub use filler::asked::{Filling, Offer};
 pub use filler::unattended::Correction;
 pub use hearing::Hearing;
+pub use memory::Memory;
 use network::{Parameters, Shape};
 pub use pretrained::{Decoder, Pretrained};
 

@@ -13,7 +13,7 @@ use transcript::label::Label;
 use transcript::token::{Kind, tokens};
 
 use crate::comparison::Comparison;
-use crate::{Context, Copilot, Settings};
+use crate::{Context, Copilot, Memory, Settings};
 use features::{Input, Side};
 use network::{MOST_POSITIONS, Window};
 
@@ -104,6 +104,16 @@ impl Verdict {
 
 impl Copilot {
     pub fn check(&self, text: &str, progress: Progress, context: &Context) -> Result<Review> {
+        self.check_again(text, progress, context, &Memory::default())
+    }
+
+    pub(crate) fn check_again(
+        &self,
+        text: &str,
+        progress: Progress,
+        context: &Context,
+        memory: &Memory,
+    ) -> Result<Review> {
         let (mut settled, mut being_typed) = (text, None);
         if let Progress::Typing { caret } = progress {
             being_typed = word_being_typed(text, caret);
@@ -113,12 +123,19 @@ impl Copilot {
             }
         }
         let unfinished = progress != Progress::Finished;
-        let mut review = if context.settings.is_english {
+        let mut review = memory.review(settled, unfinished, || {
+            if !context.settings.is_english {
+                return Ok(crate::acoustic::review(settled, unfinished, context));
+            }
             let comparison = Comparison::new(settled, context.hearing, unfinished);
-            review(&comparison, &self.judge(&comparison, context)?, context)
-        } else {
-            crate::acoustic::review(settled, unfinished, context)
-        };
+            let vectors = memory.encode(&self.pretrained.encoder, &comparison.words)?;
+            let verdict = self.judge_input(
+                &features::input(&comparison, context, vectors.into()),
+                &comparison,
+                context,
+            )?;
+            Ok(review(&comparison, &verdict, context))
+        })?;
         review.flags.retain(|flag| {
             being_typed
                 .as_ref()

@@ -14,8 +14,6 @@ pub const WIDTH: usize = 384;
 const LAYERS: usize = 4;
 const HEADS: usize = 12;
 const EPSILON: f32 = 1e-12;
-/// With at most six pieces a word, this stays within the model's 512 positions.
-const WINDOW_WORDS: usize = 80;
 
 pub struct Encoder {
     pieces: Pieces,
@@ -27,6 +25,8 @@ pub struct Encoder {
 }
 
 impl Encoder {
+    /// With at most six pieces a word, this stays within the model's 512 positions.
+    pub const WINDOW_WORDS: usize = 80;
     /// Steps for each unit of a stored vector. Bytes let a training set's vectors fit in memory.
     pub const STEPS: f32 = 32.0;
 
@@ -67,7 +67,7 @@ impl Encoder {
 
     /// `[words, WIDTH]`: the mean over each word's pieces.
     pub fn encode(&self, words: &[Word]) -> Result<Vec<i8>> {
-        let windows = words.par_chunks(WINDOW_WORDS).map(|window| self.encode_window(window));
+        let windows = words.par_chunks(Self::WINDOW_WORDS).map(|window| self.encode_window(window));
         Ok(windows.collect::<Result<Vec<_>>>()?.concat())
     }
 
