@@ -52,7 +52,12 @@ export class Server {
   }
 
   run(...args) {
-    return execFileSync(HTEC, [...args, "--data", this.data], { env, encoding: "utf8" });
+    return this.runUnder([], ...args);
+  }
+
+  runUnder(wrapper, ...args) {
+    const [program, ...rest] = [...wrapper, HTEC, ...args, "--data", this.data];
+    return execFileSync(program, rest, { env, encoding: "utf8", maxBuffer: Infinity });
   }
 
   /** The submissions in Postgres. */

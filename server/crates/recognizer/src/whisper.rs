@@ -35,6 +35,7 @@ pub struct Whisper {
     /// Start, English, transcribe, no timestamps.
     prompt: [u32; 4],
     end: u32,
+    device: Device,
 }
 
 impl Whisper {
@@ -51,8 +52,10 @@ impl Whisper {
         let id =
             |token| tokenizer.token_to_id(token).with_context(|| format!("Whisper has no {token}"));
         let weights = std::fs::read(folder.join("model.safetensors"))?;
-        let weights = VarBuilder::from_buffered_safetensors(weights, spec::DTYPE, &Device::Cpu)?;
+        let device = Device::cuda_if_available(0)?;
+        let weights = VarBuilder::from_buffered_safetensors(weights, spec::DTYPE, &device)?;
         Ok(Self {
+            device,
             model: model::Whisper::load(&weights, config)?,
             filters: preprocessor.mel_filters.concat(),
             prompt: [
@@ -89,12 +92,12 @@ impl Whisper {
         let mel = spec::audio::pcm_to_mel(&model.config, &samples, &self.filters);
         let bands = model.config.num_mel_bins;
         let mel =
-            Tensor::from_vec(mel, (1, bands, ()), &Device::Cpu)?.narrow(2, 0, spec::N_FRAMES)?;
+            Tensor::from_vec(mel, (1, bands, ()), &self.device)?.narrow(2, 0, spec::N_FRAMES)?;
         let heard = model.encoder.forward(&mel, true)?;
 
         let (mut tokens, mut decoded) = (self.prompt.to_vec(), Vec::new());
         for step in 0..MOST_TOKENS_A_SECOND * window.len().div_ceil(spec::SAMPLE_RATE) {
-            let input = Tensor::new(&tokens[..], &Device::Cpu)?.unsqueeze(0)?;
+            let input = Tensor::new(&tokens[..], &self.device)?.unsqueeze(0)?;
             let hidden = model.decoder.forward(&input, &heard, step == 0)?;
             let logits = model.decoder.final_linear(&hidden.narrow(1, tokens.len() - 1, 1)?)?;
             // Special tokens come after the end token.

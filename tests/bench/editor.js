@@ -1,15 +1,18 @@
-// Times the editor as an annotator meets it. Usage: node timing.js MANIFEST
-// Each row of the manifest has `audio_filepath`, and in `typed` a transcription with errors.
+// The editor as an annotator meets it, in Chromium.
 
-import { readFileSync } from "node:fs";
-import { Server, launch, signUp, visit } from "./support.js";
+import { launch, signUp, visit } from "../browser/support.js";
+import { Bench, report, spread } from "./support.js";
 
-const manifest = process.argv[2];
-const rows = readFileSync(manifest, "utf8").trim().split("\n").map((line) => JSON.parse(line));
-const [server, browser] = [await new Server().start(), await launch()];
-try {
-  server.run("import", manifest, "--project", "timed");
-  const page = await visit(browser, server.links.setup, []);
+const CLIPS = 30;
+
+export async function editor(rows, options) {
+  const browser = await launch();
+  await Bench.serving(options, [], (bench) => type(bench, browser, rows)).finally(() => browser.close());
+}
+
+async function type(bench, browser, rows) {
+  bench.import("timed", rows.slice(0, CLIPS + 1).map(({ audio_filepath, gold }, id) => ({ id, audio_filepath, gold })));
+  const page = await visit(browser, bench.links.setup, []);
   await signUp(page, "Timed lead");
   await page.goto(new URL("/projects/1/clips", page.url()).href);
   await page.getByRole("cell", { name: "waiting" }).first().waitFor({ state: "hidden", timeout: 1_200_000 });
@@ -27,7 +30,7 @@ try {
     }).observe(document.getElementById("backdrop"), { childList: true });
     audio.addEventListener("canplay", () => audio.currentTime < 0.1 && pressed && painted(times.submit, pressed));
   });
-  for (const { typed } of rows.slice(0, -1)) {
+  for (const { judgments: [{ text: typed }] } of rows.slice(0, CLIPS)) {
     const name = await page.locator("#clip-name").textContent();
     let text = "";
     for (const word of typed.replaceAll("?", "").split(/\s+/).filter(Boolean)) {
@@ -41,11 +44,7 @@ try {
     while (await page.getByRole("heading", { name, exact: true }).waitFor({ state: "hidden", timeout: 400 }).then(() => false, () => true));
     await page.waitForFunction(() => document.querySelector("audio").currentTime > 0.1);
   }
-  for (const [what, times] of Object.entries(await page.evaluate(() => window.times))) {
-    const at = (share) => Math.round(times.toSorted((a, b) => a - b)[Math.floor(share * (times.length - 1))]);
-    console.log(JSON.stringify({ what, count: times.length, median_ms: at(0.5), p95_ms: at(0.95) }));
-  }
-} finally {
-  await browser.close();
-  await server.remove();
+  const { highlight, submit } = await page.evaluate(() => window.times);
+  report("keystroke to painted highlight", spread(highlight));
+  report("submit to next clip ready", spread(submit));
 }
