@@ -6,6 +6,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("Please sign in.")]
     SignedOut,
+    #[error("Send a valid token, as \"Authorization: Bearer TOKEN\".")]
+    NoToken,
     #[error("Your role does not allow this.")]
     Forbidden,
     #[error("There is nothing here.")]

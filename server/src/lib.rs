@@ -1,9 +1,11 @@
 //! The htec application: commands, web pages, storage and background jobs.
 
 mod analysis;
+mod api;
 pub mod cli;
 mod demo;
 mod error;
+mod export;
 mod formats;
 mod help;
 mod import;
@@ -27,6 +29,19 @@ struct App {
     objects: objects::Objects,
     help: Arc<help::Help>,
     data: Arc<std::path::Path>,
+    access: Arc<Access>,
+}
+
+/// What the operator lets leads reach through the server.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access")]
+struct Access {
+    /// A folder on the server that imports through the browser and the API may read
+    #[arg(long, env = "HTEC_IMPORT_ROOT", value_name = "DIR")]
+    import_root: Option<std::path::PathBuf>,
+    /// Hosts on a private network that webhooks may be sent to
+    #[arg(long, env = "HTEC_WEBHOOK_HOST", value_name = "HOST", value_delimiter = ',')]
+    webhook_host: Vec<String>,
 }
 
 /// How many threads can run at once.

@@ -1,6 +1,7 @@
 //! An annotator's work on a pass: saving the edit log, and submitting it.
 
 use serde::Deserialize;
+use serde_json::json;
 use sqlx::PgConnection;
 use transcript::activity::Activity;
 use transcript::guide::Guide;
@@ -8,6 +9,8 @@ use transcript::log::{self, Action, Event, LogError};
 use transcript::stages::{Stages, stages, tally};
 
 use crate::error::{Error, Result};
+use crate::jobs::recognize::{self, Priority};
+use crate::jobs::webhook;
 use crate::store::passes::{self, Draft, Pass, Report, State};
 use crate::store::projects::Mode;
 use crate::store::submissions::{self, Submission};
@@ -16,6 +19,21 @@ use crate::{App, analysis, plans};
 
 /// Several times what the longest clip takes to type.
 const MOST_EVENTS: usize = 250_000;
+
+/// This many clips from the one just taken are recognised ahead of the rest.
+const TASKS_AWAITED: i64 = 4;
+
+/// The pass that the annotator is to work on, if there is any.
+pub async fn next(app: &App, project: i64, annotator: i64) -> Result<Option<Pass>> {
+    let Some(pass) = passes::resume_or_claim(&app.db, project, annotator).await? else {
+        return Ok(None);
+    };
+    let pass = passes::own(&app.db, pass, annotator).await?;
+    for clip in tasks::unheard_from(&app.db, project, pass.task_id, TASKS_AWAITED).await? {
+        recognize::request(&app.db, &mut *app.db.acquire().await?, clip, Priority::Awaited).await?;
+    }
+    Ok(Some(pass))
+}
 
 /// Events that follow the first `base` of the log.
 #[derive(Deserialize)]
@@ -99,7 +117,9 @@ pub async fn submit_locked(
         submission.model_version = version.as_deref();
         submission.recognizer = clip.recognizer.as_deref().filter(|_| version.is_some());
         submission.activity.heard_ms = submission.activity.heard_ms.min(clip.audio.milliseconds());
-        submissions::add(db, pass, &submission).await?;
+        let id = submissions::add(db, pass, &submission).await?;
+        let news = json!({ "submission_id": id, "pass_id": pass.id, "id": clip.name, "annotator_id": pass.annotator_id, "final": text });
+        webhook::announce(&app.db, db, pass.project_id, "submission.created", news).await?;
     }
     end(app, db, pass, State::Submitted, None).await?;
     analysis::clip_changed(&app.db, db, pass.clip_id).await

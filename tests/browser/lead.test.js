@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ROOT, Server, launch, signUp, visit } from "./support.js";
+import { ROOT, Server, assertAccessible, launch, signUp, until, visit } from "./support.js";
 
 test("a lead makes a project, uploads, invites, and sees the work", async (t) => {
   const [server, browser, faults] = [await new Server().start(), await launch(), []];
@@ -17,15 +17,20 @@ test("a lead makes a project, uploads, invites, and sees the work", async (t) =>
 
   const clip = join(ROOT, "server/demo/15.opus");
   const rows = [
-    { id: "kitchen", audio_filepath: "audio/15.opus", gold: "Open the kitchen window and start the dishwasher." },
+    { id: "kitchen", audio_filepath: "audio/15.opus", said: "Open the kitchen window and start the dishwasher." },
     { audio_filepath: join(ROOT, "server/demo/01.opus") },
   ];
   const file = (name, content) => ({ name, mimeType: "application/octet-stream", buffer: Buffer.from(content) });
   const manifest = file("clips.jsonl", rows.map((row) => JSON.stringify(row)).join("\n"));
   await lead.getByLabel("Files", { exact: true }).setInputFiles([manifest, file("15.opus", readFileSync(clip))]);
   await lead.getByRole("button", { name: "Upload" }).click();
+  await lead.getByText("1 of 2 rows can be read").waitFor();
+  await lead.getByLabel("said").selectOption({ label: "Gold" });
+  await assertAccessible(lead);
+  await lead.getByRole("button", { name: "Import" }).click();
   await lead.getByText("Imported 1 clip; 1 not imported.").waitFor();
-  await lead.getByText(/line 2: .* is not among the uploaded files/).waitFor();
+  await lead.getByRole("row", { name: /line 2.* is not among the files/ }).waitFor();
+  await tab("Clips");
   await lead.getByRole("cell", { name: "ready" }).waitFor({ timeout: 1_200_000 });
 
   await tab("Settings");
@@ -47,14 +52,19 @@ test("a lead makes a project, uploads, invites, and sees the work", async (t) =>
   await annotator.getByText("All done").waitFor();
 
   await tab("Dashboard");
-  const cells = await lead.getByRole("row", { name: "Test annotator" }).getByRole("cell").allInnerTexts();
-  assert.deepEqual(cells.map((cell) => cell.trim()), ["1", "1", "8", "12.50%", "0.00%", "0.00%", "0.00%", "−100%"]);
-  const [download] = await Promise.all([lead.waitForEvent("download"), lead.getByRole("link", { name: "Export" }).click()]);
+  const row = lead.getByRole("region", { name: "Word error rate by annotator" }).getByRole("row", { name: "Test annotator" });
+  await until(() => lead.reload().then(() => row.isVisible()), "the scores");
+  const cells = await row.getByRole("cell").allInnerTexts();
+  assert.deepEqual(cells.map((cell) => cell.trim().split(/\s/)[0]).slice(0, 7), ["1", "8", "12.5%", "0.0%", "0.0%", "0.0%", "−12.5"]);
+  await tab("Export");
+  const [download] = await Promise.all([lead.waitForEvent("download"), lead.getByRole("button", { name: "Download" }).click()]);
   assert.deepEqual([JSON.parse(readFileSync(await download.path(), "utf8"))], server.exported("Commands"));
 
   await tab("Clips");
-  await lead.getByLabel("Or a whole folder").setInputFiles(join(ROOT, "tests/fixtures/audio"));
-  await lead.getByRole("button", { name: "Upload" }).click();
-  await lead.getByText("Imported 12 clips.").waitFor();
+  const [input, data] = [await lead.context().newCDPSession(lead), { items: [], files: [join(ROOT, "tests/fixtures/audio")], dragOperationsMask: 1 }];
+  await lead.waitForLoadState();
+  for (const type of ["dragEnter", "dragOver", "drop"]) await input.send("Input.dispatchDragEvent", { type, x: 400, y: 200, data });
+  await lead.getByRole("button", { name: "Import" }).click();
+  await lead.getByText("Imported 16 clips.").waitFor();
   assert.deepEqual(faults, []);
 });

@@ -77,12 +77,19 @@ async fn each_role_reaches_only_its_own_routes() {
         ("GET /projects/1/transcribe", "AL"),
         ("POST /projects/1/next", "AL"),
         ("GET /projects/1/dashboard", "RL"),
-        ("GET /projects/1/export.jsonl", "RL"),
+        ("GET /projects/1/export", "RL"),
+        ("GET /projects/1/export/file", "RL"),
+        ("GET /tokens", "ARLO"),
+        ("GET /api", "ARLOS"),
+        ("GET /projects/1/settings/webhooks", "L"),
+        ("POST /projects/1/settings/webhooks", "L"),
+        ("POST /projects/1/settings/webhooks/1/remove", "L"),
         ("GET /projects/1/corrections", "RL"),
         ("POST /projects/1/corrections", "L"),
         ("GET /projects/1/corrections.jsonl", "RL"),
         ("GET /projects/1/clips", "L"),
-        ("POST /projects/1/clips", "L"),
+        ("POST /projects/1/imports", "L"),
+        ("POST /projects/1/imports/1", "L"),
         ("GET /projects/1/people", "L"),
         ("POST /projects/1/people", "L"),
         ("POST /projects/1/people/2", "L"),
@@ -158,7 +165,7 @@ async fn what_users_write_stays_text() {
         let page = lead.page(&format!("/projects/1/{tab}")).await;
         assert!(page.contains("DROP TABLE") && !page.contains("<script>"), "{tab}");
     }
-    let export = lead.get("/projects/1/export.jsonl").await;
+    let export = lead.get("/projects/1/export/file").await;
     assert_eq!(
         export.headers()[header::CONTENT_DISPOSITION].to_str().unwrap().matches(['"', ';']).count(),
         3

@@ -31,6 +31,10 @@ fn every_format_gives_the_same_sound_at_the_same_time() {
         "opus.webm",
         "piped.wav",
         "headerless.mp3",
+        "mulaw.sph",
+        "big-endian.sph",
+        "speech.aiff",
+        "video.mp4",
     ] {
         let decoded = decode(bytes(name)).unwrap();
         // Some codecs add a block of silence at either end.
@@ -40,7 +44,8 @@ fn every_format_gives_the_same_sound_at_the_same_time() {
             .unwrap();
         let likeness = fit / (dot(&clean, &clean) * dot(&decoded, &decoded)).sqrt();
         assert!(
-            likeness > 0.85 && (lag <= 1 || ["aac.m4a", "headerless.mp3"].contains(&name)),
+            likeness > 0.85
+                && (lag <= 1 || ["aac.m4a", "headerless.mp3", "video.mp4"].contains(&name)),
             "{name}: likeness {likeness} at a lag of {lag}"
         );
         assert!(

@@ -15,13 +15,20 @@ struct Clip {
     copilot: Copilot,
     hearing: Hearing,
     domain: Domain,
+    settings: Settings,
 }
 
 impl Clip {
     /// `heard` has a piece a frame, with "_" where a word starts. In "a/b" the two are close rivals.
     async fn new(heard: &str) -> Self {
         let copilot = Copilot::shipped(models().pretrained().await.unwrap()).unwrap();
-        Self { copilot, hearing: Hearing::default(), domain: Domain::default() }.hearing(heard)
+        Self {
+            copilot,
+            hearing: Hearing::default(),
+            domain: Domain::default(),
+            settings: Settings::default(),
+        }
+        .hearing(heard)
     }
 
     fn hearing(self, heard: &str) -> Self {
@@ -40,7 +47,7 @@ impl Clip {
     }
 
     fn context(&self) -> Context<'_> {
-        Context { hearing: &self.hearing, domain: &self.domain, settings: Settings::default() }
+        Context { hearing: &self.hearing, domain: &self.domain, settings: self.settings }
     }
 
     /// In `marked`, bars enclose the confirmed spans, of which the first has just been edited.
@@ -126,8 +133,10 @@ async fn a_correction_repairs_its_neighbours_and_nothing_else() {
         ),
     ] {
         clip = clip.hearing(heard);
+        clip.settings.is_english = !heard.starts_with("_wir");
         assert_eq!(clip.redecoded(marked), expected);
     }
+    clip.settings.is_english = true;
 
     clip = clip.hearing("_start _the _dish _washer/washer _now _um _bartle _two/_to");
     let parts = [

@@ -37,15 +37,14 @@ async fn rows_slice_one_file_and_gold_can_come_later() {
     }
     lead.call(&format!("{second}/submit"), &typing("six")).await;
 
-    assert!(!lead.page("/projects/1/dashboard").await.contains("33.33%"));
+    assert!(server.workspace.export("work")[0]["final_wer"].is_null());
     assert_eq!(
         server.workspace.import("WORK", &rows(Some("stop the music"))).trim(),
         "Imported 0 clips; 1 got new gold; 1 already there."
     );
-    assert!(lead.page("/projects/1/dashboard").await.contains("33.33%"));
     let exported = server.workspace.export("work");
     assert_eq!(
-        (&exported[0]["metadata"], &exported[0]["wer"]["final"]),
+        (&exported[0]["metadata"], &exported[0]["final_wer"]),
         (&json!({ "locale": "ελληνικά" }), &json!(1.0 / 3.0))
     );
     assert_eq!(
@@ -73,18 +72,24 @@ fn a_folder_imports_and_bad_rows_are_named() {
         json!({ "audio_filepath": demo_clip(2), "gold": "a\0b" }),
         json!({ "audio_filepath": demo_clip(2), "offset": 99 }),
         json!({ "audio_filepath": demo_clip(2), "id": "inner/ONE.OPUS" }),
+        json!({ "audio_filepath": "silent.wav" }),
         json!({ "audio_filepath": demo_clip(2) }),
     ];
+    std::fs::write(workspace.path("silent.wav"), audio::wav(&[0; 8_000])).unwrap();
     workspace.write("mixed.jsonl", &rows);
     let report = failed(workspace.run(&["import", "mixed.jsonl", "--project", "p"]));
-    assert!(report.contains("Imported 1 clip; 5 not imported."), "{report}");
-    for (line, cause) in
-        (1..).zip(["cannot read", "not audio", "NUL", "outside the recording", "with other audio"])
-    {
+    assert!(report.contains("Imported 1 clip; 6 not imported."), "{report}");
+    for (line, cause) in (1..).zip([
+        "cannot read",
+        "not audio",
+        "NUL",
+        "outside the recording",
+        "with other audio",
+        "silent",
+    ]) {
         assert!(
-            report
-                .lines()
-                .any(|text| text.starts_with(&format!("line {line}")) && text.contains(cause)),
+            report.lines().any(|text| text.starts_with(&format!("mixed.jsonl, line {line}"))
+                && text.contains(cause)),
             "{report}"
         );
     }

@@ -2,12 +2,14 @@
 //! linking is slow.
 
 mod accounts;
+mod api;
 mod audio_formats;
 mod commands;
 mod consensus;
 mod dashboard;
 mod downloads;
 mod drafts;
+mod exchange;
 mod import;
 mod learning;
 mod plans;

@@ -74,7 +74,7 @@ async fn one_guide_drives_highlights_fills_and_submits() {
     for right in ["Set a timer for 25 mins ?", "Set a [inaudible] 25 mins"] {
         assert_eq!(highlights(&lead, &pass, right).await, [], "{right}");
     }
-    assert_eq!(fills(&lead, &pass, "Set a timer for # mins", 16).await[0], "25");
+    assert_eq!(fills(&lead, &pass, "Set a timer for # minutes", 16).await[0], "25");
     let submit = format!("{pass}/submit");
     assert_eq!(
         lead.post(&submit, &typing("Set a # mins")).await.0,

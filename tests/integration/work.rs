@@ -77,7 +77,7 @@ async fn each_task_goes_to_one_person_and_comes_back_when_they_leave() {
     );
     assert_eq!(
         lead.call("/projects/1/next", &nothing).await,
-        json!({ "task": null, "reserved": true })
+        json!({ "task": null, "reserved": true, "reason": null })
     );
 
     let pass = |n: usize, action: &str| format!("/passes/{}/{action}", claims[n]["task"]["pass"]);
@@ -97,7 +97,7 @@ async fn each_task_goes_to_one_person_and_comes_back_when_they_leave() {
         .unwrap();
     let last =
         lead.call(&format!("{}/submit", lead.next_pass().await), &typing("taken over")).await;
-    assert_eq!(last, json!({ "task": null, "reserved": false }));
+    assert_eq!(last, json!({ "task": null, "reserved": false, "reason": null }));
     team[0].call(&pass(0, "submit"), &typing("late but kept")).await;
     assert_eq!(server.workspace.export("work").len(), 7);
 }
@@ -192,10 +192,10 @@ async fn help_follows_the_typing_the_mode_and_the_glossary() {
         helped,
         [(json!("live"), true), (json!("blind_first"), true), (json!("off"), false)]
     );
+    server.settle().await;
     assert_eq!(
-        lead.page("/projects/1/dashboard").await.matches("<table>").count(),
-        3,
+        lead.page("/projects/1/dashboard?csv=modes").await.lines().count(),
+        1 + 3,
         "modes are never pooled"
     );
-    server.settle().await;
 }

@@ -61,7 +61,7 @@ impl CopilotOptions {
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// JSON Lines rows of id, text and, optionally, audio_filepath, offset, duration and channel
+    /// A table (JSON Lines, CSV, TSV or xlsx) of id, text and, optionally, audio_filepath, offset, duration and channel
     input: PathBuf,
     /// Where to write the answers [default: standard output]
     #[arg(short, long, value_name = "OUT")]
@@ -93,7 +93,7 @@ pub fn existing_audio(
 }
 
 fn request(row: Row, folder: &Path) -> Result<Request, LineError> {
-    let (text, swapped) = (row.required(rows::TEXT)?, row.texts("swapped")?);
+    let (text, swapped) = (row.required(rows::TEXT)?, row.texts(&["swapped"])?);
     let gaps = tokens(&text).iter().filter(|token| token.kind == Kind::Gap).count();
     if swapped.len() > gaps {
         return Err(row.error(format!(

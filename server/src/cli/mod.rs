@@ -55,9 +55,9 @@ impl Global {
 enum Command {
     /// Run the web application
     Serve(serve::Arguments),
-    /// Add a folder of audio, or a JSON Lines manifest, to a project
+    /// Add audio to a project, with any manifests, gold and transcriptions
     Import(import::Arguments),
-    /// Write a project's four stages to standard output
+    /// Write a project's work as a table, a training set, subtitles or for sclite
     Export(export::Arguments),
     /// Flag and correct the errors in a file of transcripts
     Correct(assist::Arguments),
@@ -76,7 +76,7 @@ enum Command {
 }
 
 /// Parses an option by the name that its value has in JSON.
-fn named<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
+pub(crate) fn named<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
     T::deserialize(name.into_deserializer())
 }
 

@@ -11,6 +11,7 @@ use transcript::guide::Guide;
 use transcript::score::{Comparison, Errors, Reference, Scorer, Weights};
 
 use crate::formats::rows::{self, Row};
+use crate::formats::table::Input;
 use crate::formats::{self, LineError, trn};
 
 #[derive(clap::Args)]
@@ -63,28 +64,53 @@ struct Entry {
 }
 
 fn read(path: &Path, column: &str) -> Result<BTreeMap<String, Entry>> {
-    let mut entries = BTreeMap::new();
-    for line in formats::lines(std::fs::File::open(path)?) {
+    let input = Input::open(path)?;
+    let lines = || {
+        anyhow::Ok(
+            formats::lines(input.text()?)
+                .filter(|line| !line.as_ref().is_ok_and(|(_, text)| trn::is_comment(text))),
+        )
+    };
+    let from_trn = |line: Result<(usize, String), LineError>| {
         let (line, text) = line?;
-        let refuse = |cause: String| Err(LineError { line, cause }.into());
-        let (id, entry) = match trn::parse(&text) {
-            _ if trn::is_comment(&text) => continue,
+        let cause = match trn::parse(&text) {
             Some((_, words)) if words.len() > MAX_TEXT_BYTES => {
-                return refuse(format!("it is longer than {} KB", MAX_TEXT_BYTES / 1024));
+                format!("it is longer than {} KB", MAX_TEXT_BYTES / 1024)
             }
             Some((id, words)) => {
-                (id.to_string(), Entry { line, text: words.into(), speaker: None, is_trn: true })
+                return Ok((
+                    id.to_string(),
+                    Entry { line, text: words.into(), speaker: None, is_trn: true },
+                ));
             }
-            None if text.trim_start().starts_with(['{', '[']) => {
-                let row = Row::parse(line, &text)?;
-                let id = row.required(rows::ID)?.trim().to_string();
-                let (text, speaker) = (row.required(&[column])?, row.filled(rows::SPEAKER)?);
-                (id, Entry { line, text, speaker, is_trn: false })
-            }
-            None => return refuse("it is neither a JSON object nor \"words (id)\"".into()),
+            None => "it is not \"words (id)\"".into(),
         };
+        Err(LineError { line, cause })
+    };
+    let from_row = |row: Result<Row, LineError>| {
+        let row = row?;
+        let entry = Entry {
+            line: row.line,
+            text: row.required(&rows::names_for(column))?,
+            speaker: row.filled(rows::SPEAKER)?,
+            is_trn: false,
+        };
+        Ok((row.required(rows::ID)?.trim().to_string(), entry))
+    };
+    // A table's title may end in brackets too, but its header does not.
+    let is_trn =
+        lines()?.take(2).all(|line| line.is_ok_and(|(_, text)| trn::parse(&text).is_some()));
+    let found: Vec<Result<_, LineError>> = if is_trn {
+        lines()?.map(from_trn).collect()
+    } else {
+        input.rows(&[column])?.map(from_row).collect()
+    };
+    let mut entries = BTreeMap::new();
+    for one in found {
+        let (id, entry) = one?;
+        let line = entry.line;
         if entries.insert(id.clone(), entry).is_some() {
-            return refuse(format!("the id {id} stands twice"));
+            return Err(LineError { line, cause: format!("the id {id} stands twice") }.into());
         }
     }
     Ok(entries)

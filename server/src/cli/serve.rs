@@ -28,6 +28,8 @@ pub struct Arguments {
     #[arg(long, env = "HTEC_LISTEN", default_value = "127.0.0.1:8080", value_name = "ADDR")]
     listen: String,
     #[command(flatten)]
+    access: crate::Access,
+    #[command(flatten)]
     database: DatabaseOptions,
 }
 
@@ -68,7 +70,13 @@ pub async fn run(arguments: Arguments, global: &Global) -> Result<()> {
     else {
         return Ok(());
     };
-    let app = App { db: database.pool.clone(), objects, help, data: data.into() };
+    let app = App {
+        db: database.pool.clone(),
+        objects,
+        help,
+        data: data.into(),
+        access: Arc::new(arguments.access),
+    };
     let links = if arguments.demo { demo::prepare(&app).await? } else { Vec::new() };
     println!("htec is serving at http://{address}");
     for link in &links {

@@ -34,16 +34,15 @@ impl Columns {
 
     pub fn read(&self, manifest: &Path) -> Result<Vec<Item>> {
         let items = rows::read(manifest, |row, folder| {
-            let audio = self
-                .audio
-                .iter()
-                .filter_map(|column| existing_audio(&row, &[column], folder).transpose());
+            let audio = self.audio.iter().filter_map(|column| {
+                existing_audio(&row, &rows::names_for(column), folder).transpose()
+            });
             Ok(Item {
-                gold: row.required(&["gold"])?,
+                gold: row.required(rows::GOLD)?,
                 transcriptions: self
                     .typed
                     .iter()
-                    .map(|column| row.texts(column))
+                    .map(|column| row.texts(&rows::names_for(column)))
                     .collect::<Result<Vec<_>, _>>()?
                     .concat(),
                 audio: audio.collect::<Result<_, _>>()?,

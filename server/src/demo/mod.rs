@@ -3,11 +3,13 @@
 mod simulate;
 
 use anyhow::{Context, ensure};
+use futures_util::TryStreamExt;
 use sqlx::PgConnection;
 
 use crate::App;
 use crate::formats::rows;
-use crate::import::{Cutting, Importer, Target, sources};
+use crate::import::sources::Sources;
+use crate::import::{Cutting, Importer, Target};
 use crate::store::accounts::{self, NewUser};
 use crate::store::projects::{self, Role};
 use crate::store::{clips, new_token, tasks};
@@ -63,7 +65,7 @@ pub async fn prepare(app: &App) -> anyhow::Result<Vec<Link>> {
     let manifest = Files::get(MANIFEST).context("the demo has no manifest")?.data;
     let rows = rows::rows(&manifest[..]).collect::<Result<Vec<_>, _>>()?;
     if clips::counts(&app.db, project).await?.clips < rows.len() as i64 {
-        import(app, project, &manifest).await?;
+        import(app, project).await?;
     }
     let mut transaction = app.db.begin().await?;
     if accounts::credentials(&mut *transaction, &email(SIMULATED[0].0)).await?.is_none() {
@@ -104,20 +106,28 @@ async fn member(
     Ok(user)
 }
 
-async fn import(app: &App, project: i64, manifest: &[u8]) -> anyhow::Result<()> {
+async fn import(app: &App, project: i64) -> anyhow::Result<()> {
     let folder = tempfile::tempdir_in(&app.data)?;
     for (name, file) in Files::iter().filter_map(|name| Some((name.clone(), Files::get(&name)?))) {
         std::fs::write(folder.path().join(&*name), file.data)?;
     }
-    let entries = sources::manifest(manifest, |audio| Ok(folder.path().join(audio)));
+    let sources = Sources::open(
+        &folder.path().join(MANIFEST),
+        Default::default(),
+        Default::default(),
+        &app.data,
+    )?;
     let importer = Importer {
         db: &app.db,
         objects: &app.objects,
         scratch: &app.data,
         cutting: Cutting::DEFAULT,
     };
-    let report =
-        importer.run(Target::Project(project), entries, &indicatif::ProgressBar::hidden()).await?;
-    ensure!(report.failed == 0, "the demo's clips did not import");
+    let batches: Vec<_> =
+        importer.run(Target::Project(project), sources.entries()).try_collect().await?;
+    ensure!(
+        batches.iter().all(|(_, problems)| problems.is_empty()),
+        "the demo's clips did not import"
+    );
     Ok(())
 }

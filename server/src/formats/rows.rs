@@ -1,4 +1,4 @@
-//! JSON Lines rows, and the usual names of their columns. Every manifest is read through here.
+//! A row of any table, and the usual names of their columns. Every manifest is read through here.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -10,12 +10,30 @@ use transcript::MAX_TEXT_BYTES;
 
 use super::LineError;
 
-pub const ID: &[&str] = &["id"];
-pub const TEXT: &[&str] = &["text"];
-pub const AUDIO: &[&str] = &["audio_filepath"];
+pub const ID: &[&str] = &["id", "clip_id", "utt_id", "utterance_id", "segment_id"];
+pub const TEXT: &[&str] = &["text", "sentence", "transcript", "transcription"];
+pub const GOLD: &[&str] = &["gold", "reference", "ground_truth"];
+pub const AUDIO: &[&str] = &[
+    "audio_filepath",
+    "audio",
+    "audio_path",
+    "audio_file",
+    "file_name",
+    "filename",
+    "wav_filename",
+    "filepath",
+    "file_path",
+    "path",
+    "file",
+    "wav",
+];
 pub const RECOGNIZER_TEXT: &[&str] = &["asr_text", "pred_text"];
-pub const SPEAKER: &[&str] = &["speaker"];
-const SPAN: [&str; 3] = ["offset", "duration", "channel"];
+pub const SPEAKER: &[&str] = &["speaker", "speaker_id", "client_id"];
+pub const ANNOTATOR: &[&str] = &["annotator", "worker", "transcriber"];
+pub const OFFSET: &[&str] = &["offset", "start", "start_time"];
+pub const DURATION: &[&str] = &["duration"];
+pub const END: &[&str] = &["end", "end_time"];
+pub const CHANNEL: &[&str] = &["channel"];
 
 type Result<T> = std::result::Result<T, LineError>;
 
@@ -44,7 +62,8 @@ pub fn read<T>(
     let folder = path.parent().unwrap_or(Path::new(""));
     let mut read = || {
         anyhow::Ok(
-            rows(std::fs::File::open(path)?)
+            super::table::Input::open(path)?
+                .rows(&[])?
                 .map(|row| convert(row?, folder))
                 .collect::<Result<_>>()?,
         )
@@ -53,8 +72,48 @@ pub fn read<T>(
 }
 
 /// Column names match whatever their case, and with a space or hyphen for an underscore.
-fn is_named(key: &str, name: &str) -> bool {
-    key.trim().replace([' ', '-'], "_").eq_ignore_ascii_case(&name.replace([' ', '-'], "_"))
+pub fn is_named(key: &str, name: &str) -> bool {
+    let plain =
+        |byte: u8| if matches!(byte, b' ' | b'-') { b'_' } else { byte.to_ascii_lowercase() };
+    key.trim().len() == name.len() && key.trim().bytes().map(plain).eq(name.bytes().map(plain))
+}
+
+/// A column's name, or where that is the default for text or audio, all the usual names of that.
+pub fn names_for(column: &str) -> Vec<&str> {
+    [TEXT, AUDIO].into_iter().find(|usual| usual[0] == column).map_or(vec![column], <[_]>::to_vec)
+}
+
+pub fn is_usual(key: &str) -> bool {
+    let usual = [
+        ID,
+        TEXT,
+        GOLD,
+        AUDIO,
+        RECOGNIZER_TEXT,
+        SPEAKER,
+        ANNOTATOR,
+        OFFSET,
+        DURATION,
+        END,
+        CHANNEL,
+    ];
+    usual.into_iter().flatten().any(|name| is_named(key, name))
+}
+
+/// Reads 62.5, 62,5 and 1:02.5. A bare 1,234 could be either of two numbers, and is not read.
+pub fn seconds(text: &str) -> Option<f64> {
+    let text = text.trim();
+    let is_ambiguous = text.split_once(',').is_some_and(|(whole, part)| {
+        part.len() == 3 && whole.parse::<u16>().is_ok_and(|whole| (1..1000).contains(&whole))
+    });
+    let number = |part: &str| {
+        part.replacen(',', ".", 1)
+            .parse::<f64>()
+            .ok()
+            .filter(|number| number.is_finite() && number.is_sign_positive())
+    };
+    let total = text.splitn(3, ':').try_fold(0.0, |total, part| Some(60.0 * total + number(part)?));
+    total.filter(|_| !is_ambiguous)
 }
 
 fn holds_nul(value: &Value) -> bool {
@@ -69,18 +128,44 @@ fn holds_nul(value: &Value) -> bool {
 }
 
 impl Row {
+    pub fn new(line: usize, fields: Value) -> Result<Self> {
+        let cause = match fields {
+            _ if holds_nul(&fields) => "it holds a NUL character",
+            Value::Object(fields) => return Ok(Self { line, fields }),
+            _ => "JSON Lines has one {…} object on each line",
+        };
+        Err(LineError { line, cause: cause.into() })
+    }
+
     pub fn parse(line: usize, text: &str) -> Result<Self> {
-        let cause = match serde_json::from_str(text) {
-            Ok(value) if holds_nul(&value) => "it holds a NUL character".into(),
-            Ok(Value::Object(fields)) => return Ok(Self { line, fields }),
-            Ok(_) => "JSON Lines has one {…} object on each line".into(),
-            Err(error) => {
-                let reason = error.to_string();
-                let reason = reason.split(" at line").next().unwrap_or_default();
-                format!("it is not one whole JSON object ({reason}, at column {})", error.column())
+        let damaged = |error: serde_json::Error| {
+            let reason = error.to_string();
+            let reason = reason.split(" at line").next().unwrap_or_default();
+            LineError {
+                line,
+                cause: format!(
+                    "it is not one whole JSON object ({reason}, at column {})",
+                    error.column()
+                ),
             }
         };
-        Err(LineError { line, cause })
+        Self::new(line, serde_json::from_str(text).map_err(damaged)?)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.keys().map(String::as_str)
+    }
+
+    pub fn into_fields(self) -> Map<String, Value> {
+        self.fields
+    }
+
+    /// `what` names the type for people.
+    pub fn into<T: serde::de::DeserializeOwned>(self, what: &str) -> Result<T> {
+        serde_json::from_value(self.fields.into()).map_err(|error| LineError {
+            line: self.line,
+            cause: format!("it is not {what} ({error})"),
+        })
     }
 
     pub fn error(&self, cause: impl ToString) -> LineError {
@@ -114,13 +199,13 @@ impl Row {
     }
 
     /// A column that holds one text, or a list of texts or of objects with a `text`.
-    pub fn texts(&self, name: &str) -> Result<Vec<String>> {
-        match self.get(&[name]) {
+    pub fn texts(&self, names: &[&str]) -> Result<Vec<String>> {
+        match self.get(names) {
             Some(Value::Array(items)) => items
                 .iter()
-                .map(|item| self.as_text(item.get("text").unwrap_or(item), name))
+                .map(|item| self.as_text(item.get("text").unwrap_or(item), names[0]))
                 .collect(),
-            _ => Ok(self.text(&[name])?.into_iter().collect()),
+            _ => Ok(self.text(names)?.into_iter().collect()),
         }
     }
 
@@ -135,50 +220,34 @@ impl Row {
         }
     }
 
-    fn parsed<T: std::str::FromStr>(
+    fn parsed<T>(
         &self,
-        name: &str,
-        is_valid: fn(&T) -> bool,
+        names: &[&str],
+        parse: fn(&str) -> Option<T>,
         kind: &str,
     ) -> Result<Option<T>> {
         let parse = |text: String| {
-            text.trim()
-                .parse()
-                .ok()
-                .filter(is_valid)
-                .ok_or_else(|| self.error(format!("\"{name}\" is {text}, not {kind}")))
+            parse(text.trim())
+                .ok_or_else(|| self.error(format!("\"{}\" is {text}, not {kind}", names[0])))
         };
-        self.filled(&[name])?.map(parse).transpose()
+        self.filled(names)?.map(parse).transpose()
     }
 
     /// The audio in one of the columns `names`. A relative path starts at `folder`.
     pub fn audio(&self, names: &[&str], folder: &Path) -> Result<Option<AudioSource>> {
         let Some(path) = self.filled(names)? else { return Ok(None) };
-        let [offset, duration, channel] = SPAN;
-        let seconds = |name| {
-            self.parsed(name, |time: &f64| time.is_finite() && *time >= 0.0, "seconds such as 1.5")
-        };
+        let time = |names| self.parsed(names, seconds, "seconds such as 1.5");
         // Tables with empty cells save whole numbers as 1.0.
-        let channel = self.parsed(
-            channel,
-            |n: &f64| n.fract() == 0.0 && (0.0..1e3).contains(n),
-            "a channel counted from 0",
-        )?;
+        let whole = |text: &str| {
+            text.parse().ok().filter(|n: &f64| n.fract() == 0.0 && (0.0..1e3).contains(n))
+        };
+        let offset = time(OFFSET)?.unwrap_or(0.0);
         let span = Span {
-            offset: seconds(offset)?.unwrap_or(0.0),
-            duration: seconds(duration)?,
-            channel: channel.map(|n| n as u16),
+            offset,
+            duration: time(DURATION)?.or(time(END)?.map(|end| end - offset)),
+            channel: self.parsed(CHANNEL, whole, "a channel counted from 0")?.map(|n| n as u16),
         };
         Ok(Some(AudioSource { path: folder.join(path.trim().replace('\\', "/")), span }))
-    }
-
-    /// The columns that are neither in `used` nor part of the audio's span.
-    pub fn rest(self, used: &[&[&str]]) -> Map<String, Value> {
-        let used = [&used.concat()[..], &SPAN].concat();
-        self.fields
-            .into_iter()
-            .filter(|(key, _)| !used.iter().any(|name| is_named(key, name)))
-            .collect()
     }
 }
 
@@ -202,8 +271,15 @@ mod tests {
     }
 
     #[test]
+    fn times_are_read_as_people_write_them() {
+        let read = ["62.5", " 62,5", "1:02.5", "0:01:02,500", "1,234", "-1", "1:2:3:4", "inf"]
+            .map(seconds);
+        assert_eq!(read, [Some(62.5), Some(62.5), Some(62.5), Some(62.5), None, None, None, None]);
+    }
+
+    #[test]
     fn a_bad_row_is_named_and_the_rest_is_unharmed() {
-        let file = b"{\"a\": \"\\ud800\"}\n{\"a\": [\"\\u0000\"]}\n\n[1]\n{\"a\": \"\xff\"}\n{\"audio_filepath\": \"a\", \"offset\": \"1,5\"}\n{}";
+        let file = b"{\"a\": \"\\ud800\"}\n{\"a\": [\"\\u0000\"]}\n\n[1]\n{\"a\": \"\xff\"}\n{\"audio_filepath\": \"a\", \"offset\": \"1,500\"}\n{}";
         let lines: Vec<_> =
             audio_of(file).into_iter().map(|row| row.err().map(|error| error.line)).collect();
         assert_eq!(lines, [Some(1), Some(2), Some(4), Some(5), Some(6), None]);

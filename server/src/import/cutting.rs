@@ -1,6 +1,8 @@
 //! Turns what was imported into clips: as it is, by channel, or cut at its pauses.
 
-use super::Entry;
+use audio::Span;
+use serde::{Deserialize, Serialize};
+
 use crate::error::Result;
 use crate::objects::{ClipAudio, Objects};
 use crate::recording::name_suffix;
@@ -10,7 +12,7 @@ use crate::store::clips::{Details, Recording};
 const LONGEST_UNCUT_SECONDS: f64 = 120.0;
 const SEGMENT_SECONDS: u32 = 20;
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy, Serialize, Deserialize, clap::Args)]
 #[command(next_help_heading = "Long recordings")]
 pub struct Cutting {
     /// Keep each file as one clip; by default, one over two minutes is cut at its pauses
@@ -30,15 +32,16 @@ impl Cutting {
     /// An entry that brings text or times of its own is never cut.
     pub async fn clips(
         self,
-        Entry { audio: source, details, .. }: &Entry,
+        span: Span,
+        details: &Details,
         recording_hash: String,
         recording: Recording,
         objects: &Objects,
     ) -> Result<std::result::Result<Vec<(Details, ClipAudio)>, String>> {
-        let (length, channels, span) =
-            (recording.frames as u64, recording.channels as u16, source.span);
+        let (length, channels) = (recording.frames as u64, recording.channels as u16);
         let has_text = details.gold.is_some()
             || details.imported_text.is_some()
+            || !details.authored.is_empty()
             || details.recognizer_text.is_some();
         let is_long =
             audio::seconds(length) > self.segment_seconds.map_or(LONGEST_UNCUT_SECONDS, f64::from);

@@ -1,54 +1,65 @@
-//! Brings clips into a project. Each goes in whole or not at all, and a bad one harms no other.
+//! Brings clips into a project. Each row goes in whole or not at all, and a bad one harms no other.
 
+pub mod archive;
+pub mod columns;
 mod cutting;
+mod ingest;
+pub mod locate;
 pub mod sources;
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use quick_cache::sync::Cache;
-use sqlx::PgPool;
+use serde::{Deserialize, Serialize};
+use sqlx::{Connection, PgConnection, PgPool};
 
 use crate::error::Result;
 use crate::formats::rows::AudioSource;
 use crate::jobs::recognize::{self, Priority};
-use crate::objects::{ClipAudio, Objects, content_hash};
-use crate::store::clips::{self, Details, Recording};
-use crate::store::{projects, references};
+use crate::objects::{ClipAudio, Objects};
+use crate::store::clips::{self, Details};
+use crate::store::{imports, projects, references};
 use crate::{analysis, plans};
-
 pub use cutting::Cutting;
 
-const PROBLEMS_KEPT: usize = 200;
+/// Rows share a transaction until there are this many, or they have waited this long.
+const BATCH_ROWS: usize = 200;
+const BATCH_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Entry {
     /// Where the user can find it: a line or a file.
     pub place: String,
-    pub audio: AudioSource,
+    /// With none, it adds to a clip that the project has.
+    pub audio: Option<AudioSource>,
     pub details: Details,
 }
 
+#[derive(Serialize)]
 pub struct Problem {
     pub place: String,
     pub cause: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Report {
+    /// Those read so far.
+    pub rows: usize,
     pub added: usize,
     /// Clips that the project had, whose gold is new.
     pub new_gold: usize,
     pub present: usize,
+    /// Transcriptions with an author.
+    pub transcriptions: usize,
     pub failed: usize,
-    /// The first of the failures.
-    pub problems: Vec<Problem>,
 }
 
 impl Report {
     pub fn summary(&self) -> String {
         let others = [
+            (self.transcriptions, "existing transcriptions"),
             (self.new_gold, "got new gold"),
             (self.present, "already there"),
             (self.failed, "not imported"),
@@ -62,14 +73,15 @@ impl Report {
     }
 }
 
+#[derive(Clone, Copy)]
 pub enum Target<'a> {
     Project(i64),
     /// Made with its first clip, so that a failed import leaves nothing behind.
     New(&'a str),
 }
 
-/// A stored recording's hash and size, or why the file is no good.
-type Ingested = std::result::Result<(String, Recording), String>;
+/// A row's place, and its clips.
+type Prepared = std::result::Result<(String, Vec<(Details, Option<ClipAudio>)>), Problem>;
 
 pub struct Importer<'a> {
     pub db: &'a PgPool,
@@ -79,130 +91,159 @@ pub struct Importer<'a> {
     pub cutting: Cutting,
 }
 
-impl Importer<'_> {
-    pub async fn run(
+impl<'a> Importer<'a> {
+    /// After each batch, gives the report so far and that batch's problems.
+    pub fn run(
+        &'a self,
+        target: Target<'a>,
+        entries: impl Iterator<Item = std::result::Result<Entry, Problem>> + Send + 'a,
+    ) -> impl Stream<Item = Result<(Report, Vec<Problem>)>> + Send + Unpin + 'a {
+        let recent = std::sync::Arc::new(Cache::new(256));
+        let prepare = move |entry| {
+            let recent = recent.clone();
+            async move { self.prepare(entry, &recent).await }
+        };
+        let prepared =
+            stream::iter(entries).map(prepare).buffered(4 * crate::cores()).fuse().boxed();
+        let step = move |(mut prepared, mut target, mut report): (
+            stream::BoxStream<'a, Result<Prepared>>,
+            _,
+            Report,
+        )| async move {
+            let (mut batch, started) = (Vec::new(), Instant::now());
+            while batch.len() < BATCH_ROWS
+                && (batch.is_empty() || started.elapsed() < BATCH_PATIENCE)
+            {
+                let Some(next) = prepared.next().await else { break };
+                batch.push(next?);
+            }
+            if batch.is_empty() {
+                return Ok(None);
+            }
+            let problems = self.add_batch(&mut target, batch, &mut report).await?;
+            Ok(Some(((report, problems), (prepared, target, report))))
+        };
+        stream::try_unfold((prepared, target, Report::default()), step).boxed()
+    }
+
+    async fn prepare(
         &self,
-        mut target: Target<'_>,
-        entries: impl Iterator<Item = std::result::Result<Entry, Problem>> + Send,
-        progress: &indicatif::ProgressBar,
-    ) -> Result<Report> {
-        let recent = &Cache::<PathBuf, Ingested>::new(256);
-        let prepare = |entry: std::result::Result<Entry, Problem>| async move {
-            let entry = match entry {
-                Ok(entry) => entry,
-                Err(problem) => return Ok(Err(problem)),
-            };
-            let path = &entry.audio.path;
-            let clips = match recent.get_or_insert_async(path, self.ingest(path)).await? {
+        entry: std::result::Result<Entry, Problem>,
+        recent: &Cache<PathBuf, ingest::Ingested>,
+    ) -> Result<Prepared> {
+        let (place, source, details) = match entry {
+            Ok(Entry { place, audio: Some(source), details }) => (place, source, details),
+            Ok(Entry { place, audio: None, details }) => {
+                return Ok(Ok((place, vec![(details, None)])));
+            }
+            Err(problem) => return Ok(Err(problem)),
+        };
+        let clips =
+            match recent.get_or_insert_async(&source.path, self.ingest(&source.path)).await? {
                 Ok((hash, recording)) => {
-                    self.cutting.clips(&entry, hash, recording, self.objects).await?
+                    self.cutting.clips(source.span, &details, hash, recording, self.objects).await?
                 }
                 Err(cause) => Err(cause),
             };
-            Result::Ok(match clips {
-                Ok(clips) => Ok((entry.place, clips)),
-                Err(cause) => Err(Problem { place: entry.place, cause }),
-            })
-        };
-        let mut prepared = stream::iter(entries).map(prepare).buffered(2 * crate::cores()).boxed();
-        let mut report = Report::default();
-        while let Some(next) = prepared.next().await {
-            let outcome = match next? {
-                Ok((place, clips)) => self
-                    .add(&mut target, &clips, &mut report)
-                    .await?
-                    .map(|cause| Problem { place, cause }),
-                Err(problem) => Some(problem),
-            };
-            if let Some(problem) = outcome {
-                report.failed += 1;
-                report.problems.extend((report.problems.len() < PROBLEMS_KEPT).then_some(problem));
-            }
-            progress.inc(1);
-        }
-        Ok(report)
+        Ok(match clips {
+            Ok(clips) => Ok((
+                place,
+                clips.into_iter().map(|(details, audio)| (details, Some(audio))).collect(),
+            )),
+            Err(cause) => Err(Problem { place, cause }),
+        })
     }
 
-    async fn ingest(&self, path: &Path) -> Result<Ingested> {
-        let (file, scratch) = (path.to_path_buf(), self.scratch.to_path_buf());
-        let hash = match tokio::task::spawn_blocking(move || content_hash(&file))
-            .await
-            .map_err(anyhow::Error::from)?
-        {
-            Ok(hash) => hash,
-            Err(error) => return Ok(Err(format!("cannot read the audio: {error}"))),
-        };
-        if let Some(recording) = clips::recording(self.db, &hash).await? {
-            return Ok(Ok((hash, recording)));
-        }
-        let file = path.to_path_buf();
-        // A decoder that panics has met a damaged file.
-        let decoded = tokio::task::spawn_blocking(move || decode(&file, &scratch)).await;
-        let (decoded, recording) = match decoded
-            .unwrap_or_else(|_| Err(audio::Error::Damaged("it cannot be decoded".into()).into()))
-        {
-            Ok(decoded) => decoded,
-            Err(error) if error.is::<audio::Error>() => return Ok(Err(error.to_string())),
-            Err(error) => return Err(error.context("cannot store decoded audio").into()),
-        };
-        self.objects.put_recording(&hash, path, &decoded).await?;
-        clips::add_recording(self.db, &hash, recording).await?;
-        Ok(Ok((hash, recording)))
-    }
-
-    /// Adds all the clips of one entry, or returns why it adds none.
-    async fn add(
+    async fn add_batch(
         &self,
         target: &mut Target<'_>,
-        clips: &[(Details, ClipAudio)],
+        batch: Vec<Prepared>,
         report: &mut Report,
-    ) -> Result<Option<String>> {
+    ) -> Result<Vec<Problem>> {
         let mut transaction = self.db.begin().await?;
         let project = match *target {
             Target::Project(project) => project,
             Target::New(name) => projects::create_for_owners(&mut transaction, name).await?,
         };
-        let (mut new, mut new_gold) = (0, 0);
-        for (details, audio) in clips {
-            let added = clips::add(&mut transaction, project, details, audio).await?;
-            let clip = match added {
-                Some(clip) => Some(clip),
-                None => clips::complete(&mut transaction, project, details, audio).await?,
+        let (rows, mut problems) = (batch.len(), Vec::new());
+        for prepared in batch {
+            let (place, clips) = match prepared {
+                Ok(row) => row,
+                Err(problem) => {
+                    problems.push(problem);
+                    continue;
+                }
             };
-            let Some(clip) = clip else {
-                return Ok(Some(format!(
-                    "the project has a clip named \"{}\" with other audio",
-                    details.name
-                )));
-            };
-            let has_new_gold = match &details.gold {
-                Some(gold) => references::set_gold(&mut transaction, clip, gold).await?,
-                None => false,
-            };
-            if added.is_some() {
-                plans::clip_added(self.db, &mut transaction, project, clip).await?;
-                recognize::request(self.db, &mut transaction, clip, Priority::Imported).await?;
-                new += 1;
-            } else if has_new_gold {
-                plans::gold_added(self.db, &mut transaction, project, clip).await?;
-                analysis::clip_changed(self.db, &mut transaction, clip).await?;
-                new_gold += 1;
+            let (mut row, mut counted, mut refusal) = (transaction.begin().await?, *report, None);
+            for (details, audio) in &clips {
+                refusal = refusal
+                    .or(self.add(&mut row, project, details, audio.as_ref(), &mut counted).await?);
+            }
+            match refusal {
+                None => *report = row.commit().await.map(|()| counted)?,
+                Some(cause) => {
+                    problems.push(row.rollback().await.map(|()| Problem { place, cause })?)
+                }
             }
         }
-        transaction.commit().await?;
-        report.added += new;
-        report.new_gold += new_gold;
-        report.present += clips.len() - new - new_gold;
-        *target = Target::Project(project);
+        if problems.len() < rows {
+            transaction.commit().await?;
+            *target = Target::Project(project);
+        }
+        (report.rows, report.failed) = (report.rows + rows, report.failed + problems.len());
+        Ok(problems)
+    }
+
+    /// Returns why the clip cannot be added, if it cannot.
+    async fn add(
+        &self,
+        db: &mut PgConnection,
+        project: i64,
+        details: &Details,
+        audio: Option<&ClipAudio>,
+        report: &mut Report,
+    ) -> Result<Option<String>> {
+        let name = &details.name;
+        let added = match audio {
+            Some(audio) => clips::add(db, project, details, audio).await?,
+            None => None,
+        };
+        let clip = match added {
+            Some(clip) => Some(clip),
+            None => clips::complete(db, project, details, audio).await?,
+        };
+        let Some(clip) = clip else {
+            return Ok(Some(match audio {
+                Some(_) => format!("the project has a clip named \"{name}\" with other audio"),
+                None => format!("it names no audio, and the project has no clip named \"{name}\""),
+            }));
+        };
+        let has_new_gold = match &details.gold {
+            Some(gold) => references::set_gold(db, clip, gold).await?,
+            None => false,
+        };
+        if added.is_some() {
+            plans::clip_added(self.db, db, project, clip).await?;
+            recognize::request(self.db, db, clip, Priority::Imported).await?;
+            report.added += 1;
+        } else if has_new_gold {
+            plans::gold_added(self.db, db, project, clip).await?;
+            report.new_gold += 1;
+        }
+        let before = report.transcriptions;
+        for (author, text) in &details.authored {
+            report.transcriptions +=
+                usize::from(imports::add_transcription(db, project, clip, author, text).await?);
+        }
+        if report.transcriptions > before {
+            plans::advance(self.db, db, clip).await?;
+        }
+        // Even with no new text, its speaker or metadata may have changed its cohorts.
+        if added.is_none() || report.transcriptions > before {
+            analysis::clip_changed(self.db, db, clip).await?;
+        }
+        report.present +=
+            usize::from(added.is_none() && !has_new_gold && report.transcriptions == before);
         Ok(None)
     }
-}
-
-fn decode(path: &Path, scratch: &Path) -> anyhow::Result<(tempfile::TempPath, Recording)> {
-    let (file, name) = tempfile::NamedTempFile::new_in(scratch)?.into_parts();
-    let mut file = BufWriter::new(file);
-    let (frames, channels) = audio::Decoder::open(File::open(path)?)?
-        .run(|block| anyhow::Ok(file.write_all(&audio::to_bytes(block))?))?;
-    file.flush()?;
-    Ok((name, Recording { frames: frames as i64, channels: channels as i16 }))
 }

@@ -1,8 +1,10 @@
 //! Background work, on `graphile_worker`'s queue in Postgres.
 
 pub mod correct;
+pub mod import;
 pub mod recognize;
 pub mod train;
+pub mod webhook;
 
 use std::time::Duration;
 
@@ -80,5 +82,11 @@ pub async fn run(app: App, stop: CancellationToken) -> anyhow::Result<()> {
         .map(drop)
     };
     let quick = crate::analysis::jobs(crate::plans::jobs(WorkerOptions::default()));
-    tokio::try_join!(with_models, work(quick, 2)).map(drop)
+    tokio::try_join!(
+        with_models,
+        work(quick, 2),
+        work(WorkerOptions::default().define_job::<import::Import>(), 1),
+        work(WorkerOptions::default().define_job::<webhook::Deliver>(), 4)
+    )
+    .map(drop)
 }

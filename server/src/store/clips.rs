@@ -40,6 +40,8 @@ pub struct Details {
     pub gold: Option<String>,
     pub recognizer_text: Option<String>,
     pub imported_text: Option<String>,
+    /// Existing transcriptions, each after its author.
+    pub authored: Vec<(String, String)>,
     pub metadata: serde_json::Map<String, Value>,
 }
 
@@ -68,16 +70,16 @@ pub async fn complete(
     db: &mut PgConnection,
     project: i64,
     details: &Details,
-    audio: &ClipAudio,
+    audio: Option<&ClipAudio>,
 ) -> Result<Option<i64>> {
     let update = sqlx::query_scalar!(
         "UPDATE clips SET speaker = coalesce($7, speaker), recognizer_text = coalesce($8, recognizer_text),
                           imported_text = coalesce(imported_text, $9), metadata = metadata || $10
          WHERE project_id = $1 AND name = $2 AND (replaced_at IS NULL OR replaced_at IS NOT NULL AND $8::text IS NULL AND $9::text IS NULL)
-           AND (recording_hash, start_frame, end_frame) = ($3, $4, $5) AND channel IS NOT DISTINCT FROM $6
+           AND ($3::text IS NULL OR (recording_hash, start_frame, end_frame) = ($3, $4, $5) AND channel IS NOT DISTINCT FROM $6)
          RETURNING id",
-        project, details.name, audio.recording_hash, audio.frames.start as i64, audio.frames.end as i64,
-        audio.channel.map(|channel| channel as i16), details.speaker, details.recognizer_text, details.imported_text,
+        project, details.name, audio.map(|audio| audio.recording_hash.as_str()), audio.map(|audio| audio.frames.start as i64), audio.map(|audio| audio.frames.end as i64),
+        audio.and_then(|audio| audio.channel).map(|channel| channel as i16), details.speaker, details.recognizer_text, details.imported_text,
         Value::Object(details.metadata.clone())
     );
     Ok(update.fetch_optional(db).await?)
@@ -156,7 +158,9 @@ pub async fn may_hear(db: &PgPool, clip: i64, user: i64) -> Result<bool> {
 
 /// A person's transcription that came with the import.
 pub async fn imported_text(db: &PgPool, clip: i64) -> Result<Option<String>> {
-    Ok(sqlx::query_scalar!("SELECT imported_text FROM clips WHERE id = $1", clip)
+    Ok(sqlx::query_scalar!("SELECT coalesce(imported_text, (
+             SELECT p.draft FROM passes p JOIN users u ON u.id = p.annotator_id WHERE p.clip_id = $1 AND u.is_imported ORDER BY p.id LIMIT 1))
+         FROM clips WHERE id = $1", clip)
         .fetch_one(db)
         .await?)
 }

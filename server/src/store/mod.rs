@@ -5,6 +5,8 @@ pub mod analysis;
 pub mod clips;
 pub mod comments;
 pub mod corrections;
+pub mod exports;
+pub mod imports;
 pub mod judges;
 pub mod models;
 pub mod passes;
@@ -16,6 +18,8 @@ pub mod segments;
 pub mod settings;
 pub mod submissions;
 pub mod tasks;
+pub mod tokens;
+pub mod webhooks;
 
 use std::path::Path;
 
@@ -34,6 +38,7 @@ macro_rules! choices {
         #[sqlx(type_name = $sql, rename_all = "snake_case")]
         pub enum $name { $($variant),+ }
 
+        #[allow(dead_code, reason = "not every enum is offered in a form")]
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant),+];
 

@@ -66,7 +66,7 @@ impl From<Sensitivity> for copilot::Sensitivity {
 }
 
 /// A project as one member knows it.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize)]
 pub struct Membership {
     pub id: i64,
     pub name: String,
@@ -90,6 +90,18 @@ pub async fn create(db: impl PgExecutor<'_>, name: &str) -> Result<i64> {
     )
     .fetch_one(db)
     .await?)
+}
+
+/// The user leads it.
+pub async fn create_for(db: &PgPool, user: i64, name: &str) -> Result<i64> {
+    if !super::accounts::may_create_projects(db, user).await? {
+        return Err(Error::Forbidden);
+    }
+    let mut transaction = db.begin().await?;
+    let project = create(&mut *transaction, name).await?;
+    add_member(&mut *transaction, project, user, Role::Lead).await?;
+    transaction.commit().await?;
+    Ok(project)
 }
 
 /// For the command line, which has no user: the owners lead the project.

@@ -1,6 +1,7 @@
 //! Extractors that say who may call a handler.
 
-use axum::extract::{FromRequestParts, RawPathParams};
+use axum::extract::{FromRequestParts, NestedPath, RawPathParams};
+use axum::http::header;
 use axum::http::request::Parts;
 use axum_extra::extract::CookieJar;
 
@@ -11,6 +12,7 @@ use crate::store::accounts::{self, User};
 use crate::store::clips::{self, Clip};
 use crate::store::passes::{self, Pass};
 use crate::store::projects::{self, Membership, Role};
+use crate::store::tokens;
 
 pub const SESSION_COOKIE: &str = "htec_session";
 
@@ -18,6 +20,21 @@ impl axum::extract::OptionalFromRequestParts<App> for User {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Option<Self>> {
+        if parts
+            .extensions
+            .get::<NestedPath>()
+            .is_some_and(|root| root.as_str() == crate::api::ROOT)
+        {
+            let header = parts
+                .headers
+                .get(header::AUTHORIZATION)
+                .and_then(|header| header.to_str().ok()?.split_once(' '));
+            let token = header
+                .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+                .ok_or(Error::NoToken)?
+                .1;
+            return tokens::user(&app.db, token.trim()).await?.ok_or(Error::NoToken).map(Some);
+        }
         match CookieJar::from_headers(&parts.headers).get(SESSION_COOKIE) {
             Some(cookie) => accounts::session_user(&app.db, cookie.value()).await,
             None => Ok(None),

@@ -1,30 +1,21 @@
-//! A project's clips, and uploading more.
+//! A project's clips, and the form that brings more.
 
 use askama::Template;
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, Multipart, Query, State};
-use axum::http::{HeaderMap, header};
+use axum::extract::{Query, State};
 use axum::response::Response;
 use axum::routing::get;
 
-use super::access::{Lead, Member};
+use super::access::Lead;
 use super::page::{self, Frame, PAGE_ROWS, Paging, render};
-use super::upload::Upload;
+use super::upload::LARGEST_UPLOAD_GB;
 use crate::App;
-use crate::error::{Error, Result};
-use crate::import::{Importer, Report, Target};
+use crate::error::Result;
 use crate::store::clips::{self, Counts, Listed};
-
-const LARGEST_UPLOAD_GB: usize = 4;
+use crate::store::imports::{self, Import, State as Stage};
 
 pub fn router() -> Router<App> {
-    let list = async |State(app): State<App>, Lead(lead): Lead, Query(paging): Query<Paging>| {
-        clips_page(&app, &lead, paging, None).await
-    };
-    Router::new().route(
-        "/projects/{project}/clips",
-        get(list).post(upload).layer(DefaultBodyLimit::max(LARGEST_UPLOAD_GB << 30)),
-    )
+    Router::new().route("/projects/{project}/clips", get(list))
 }
 
 #[derive(Template)]
@@ -35,14 +26,14 @@ struct ClipsPage {
     models_status: Option<String>,
     clips: Vec<Listed>,
     after: i64,
-    report: Option<Report>,
+    imports: Vec<Import>,
+    has_import_root: bool,
 }
 
-async fn clips_page(
-    app: &App,
-    lead: &Member,
-    Paging { after }: Paging,
-    report: Option<Report>,
+async fn list(
+    State(app): State<App>,
+    Lead(lead): Lead,
+    Query(Paging { after }): Query<Paging>,
 ) -> Result<Response> {
     render(ClipsPage {
         frame: lead.frame("clips"),
@@ -50,39 +41,7 @@ async fn clips_page(
         models_status: app.help.status(),
         clips: clips::list(&app.db, lead.project.id, after, PAGE_ROWS).await?,
         after,
-        report,
+        imports: imports::list(&app.db, lead.project.id, None).await?,
+        has_import_root: app.access.import_root.is_some(),
     })
-}
-
-async fn upload(
-    State(app): State<App>,
-    Lead(lead): Lead,
-    headers: HeaderMap,
-    form: Multipart,
-) -> Result<Response> {
-    let length = headers
-        .get(header::CONTENT_LENGTH)
-        .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-    if length.is_some_and(|length| length > LARGEST_UPLOAD_GB << 30) {
-        return Err(Error::Invalid(format!(
-            "One upload holds at most {LARGEST_UPLOAD_GB} GB. Use \"htec import\" for more."
-        )));
-    }
-    let folder = tempfile::tempdir_in(&app.data).map_err(anyhow::Error::from)?;
-    let upload = Upload::receive(form, folder.path()).await?;
-    let entries = upload.entries()?;
-    let importer = Importer {
-        db: &app.db,
-        objects: &app.objects,
-        scratch: folder.path(),
-        cutting: upload.cutting,
-    };
-    let report = importer
-        .run(
-            Target::Project(lead.project.id),
-            entries.into_iter(),
-            &indicatif::ProgressBar::hidden(),
-        )
-        .await?;
-    clips_page(&app, &lead, Paging::default(), Some(report)).await
 }

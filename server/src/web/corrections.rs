@@ -10,7 +10,6 @@ use transcript::align::{align, regions};
 use super::access::{Analyst, Lead};
 use super::page::{self, Frame, PAGE_ROWS, Paging, download, render, to_tab};
 use crate::error::{Error, Result};
-use crate::formats::export;
 use crate::store::corrections::{self, Correction, Run};
 use crate::{App, jobs};
 
@@ -76,5 +75,31 @@ async fn start(State(app): State<App>, Lead(lead): Lead) -> Result<Response> {
 
 async fn export(State(app): State<App>, Analyst(member): Analyst) -> Result<Response> {
     let run = corrections::latest_run(&app.db, member.project.id).await?.ok_or(Error::NotFound)?;
-    Ok(download(&member.project.name, "corrections", export::corrections(app.db, run.id)))
+    let line = |row: corrections::Correction| {
+        let fields = serde_json::json!({
+            "id": row.name,
+            "annotator": row.annotator,
+            "submission_id": row.submission_id,
+            "original": row.original,
+            "corrected": row.corrected,
+            "model_version": row.model_version,
+        });
+        (row.id, format!("{fields}\n"))
+    };
+    let lines = page::paged(move |after| {
+        let db = app.db.clone();
+        async move {
+            Ok(corrections::list(&db, run.id, false, after, page::DOWNLOAD_ROWS)
+                .await?
+                .into_iter()
+                .map(line)
+                .collect())
+        }
+    });
+    Ok(download(
+        &member.project.name,
+        "corrections",
+        ("jsonl", "application/jsonl; charset=utf-8"),
+        lines,
+    ))
 }

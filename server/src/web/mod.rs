@@ -1,22 +1,24 @@
 //! The pages, and the editor's JSON endpoints. Each feature has its own router, and each handler's
 //! arguments show who may call it.
 
-mod access;
+pub mod access;
 mod accounts;
 mod assets;
 mod clips;
 mod corrections;
 mod dashboard;
-mod editor;
-mod export;
+pub mod editor;
+pub mod export;
 mod gold;
+pub mod imports;
 mod models;
-mod page;
+pub mod page;
 mod people;
 mod projects;
 mod settings;
-mod sound;
-mod upload;
+pub mod sound;
+mod tokens;
+pub mod upload;
 
 use axum::http::{HeaderValue, header};
 use axum::routing::get;
@@ -42,11 +44,14 @@ pub fn router(app: App, demo_links: Vec<crate::demo::Link>) -> Router {
         .merge(editor::router())
         .merge(export::router())
         .merge(gold::router())
+        .merge(imports::router())
         .merge(models::router())
         .merge(people::router())
         .merge(projects::router())
         .merge(settings::router())
         .merge(sound::router())
+        .merge(tokens::router())
+        .merge(crate::api::router())
         .fallback(async || Error::NotFound)
         .layer(middleware::from_fn(page::explain_errors))
         .layer(CsrfLayer::new())

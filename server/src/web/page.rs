@@ -16,6 +16,7 @@ use crate::store::projects::Membership;
 
 /// Rows on one page of a list.
 pub const PAGE_ROWS: i64 = 100;
+pub const DOWNLOAD_ROWS: i64 = 1_000;
 
 /// Where a list goes on from.
 #[derive(Default, Deserialize)]
@@ -45,6 +46,7 @@ impl Frame {
             (role.manages(), ("clips", "Clips")),
             (role.manages(), ("people", "People")),
             (role.manages(), ("plan", "Plan")),
+            (role.analyzes(), ("export", "Export")),
             (role.analyzes(), ("corrections", "Autocorrection")),
             (role.manages(), ("models", "Models")),
             (role.manages(), ("settings", "Settings")),
@@ -66,20 +68,34 @@ pub fn to_tab(project: i64, tab: &str) -> Response {
     Redirect::to(&format!("/projects/{project}/{tab}")).into_response()
 }
 
-/// JSON Lines to save, named after the project as far as a header allows.
-pub fn download(
+/// A file to save, with its ending and media type. It is named after the project as far as a header allows.
+pub fn download<Block: Into<bytes::Bytes> + 'static>(
     project: &str,
-    kind: &str,
-    lines: impl Stream<Item = Result<String>> + Send + 'static,
+    what: &str,
+    (extension, media_type): (&str, &str),
+    blocks: impl Stream<Item = Result<Block>> + Send + 'static,
 ) -> Response {
     let name: String =
         project.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-    let disposition = format!("attachment; filename=\"{name}-{kind}.jsonl\"");
-    let headers = [
-        (header::CONTENT_TYPE, "application/jsonl; charset=utf-8".into()),
-        (header::CONTENT_DISPOSITION, disposition),
-    ];
-    (headers, Body::from_stream(lines)).into_response()
+    let disposition = format!("attachment; filename=\"{name}-{what}.{extension}\"");
+    let headers = [(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, &disposition)];
+    (headers, Body::from_stream(blocks)).into_response()
+}
+
+/// A download's lines, a page at a time. `page` gets the id of the last line so far, and returns the
+/// next ones with their ids.
+pub fn paged<Page: Future<Output = Result<Vec<(i64, String)>>>>(
+    page: impl Fn(i64) -> Page,
+) -> impl Stream<Item = Result<String>> {
+    futures_util::stream::try_unfold(0, move |after| {
+        let lines = page(after);
+        async move {
+            let lines = lines.await?;
+            Ok(lines
+                .last()
+                .map(|(last, _)| (lines.iter().map(|(_, line)| line.as_str()).collect(), *last)))
+        }
+    })
 }
 
 /// Whether a proxy in front says that the browser came by HTTPS.
@@ -113,7 +129,7 @@ struct Message(String);
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let status = match &self {
-            Self::SignedOut => StatusCode::UNAUTHORIZED,
+            Self::SignedOut | Self::NoToken => StatusCode::UNAUTHORIZED,
             Self::Forbidden => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
@@ -151,6 +167,18 @@ pub async fn explain_errors(request: Request, next: Next) -> Response {
     let back_to =
         if request.method() == Method::GET { request.uri().path().to_string() } else { "/".into() };
     let mut response = next.run(request).await;
+    // axum answers a request that it cannot read with plain text.
+    let is_text = response
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"text/plain"));
+    if response.status().is_client_error() && is_text {
+        let (status, body) = (
+            response.status(),
+            axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default(),
+        );
+        response = (status, Error::invalid(String::from_utf8_lossy(&body))).into_response();
+    }
     match response.extensions_mut().remove::<Message>().filter(|_| wants_page) {
         Some(_) if response.status() == StatusCode::UNAUTHORIZED => {
             Redirect::to(&format!("/sign-in?next={back_to}")).into_response()

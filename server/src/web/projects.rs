@@ -12,7 +12,7 @@ use super::page::{Frame, render, render_rejected, to_tab};
 use crate::App;
 use crate::error::{Error, Result};
 use crate::store::accounts::{self, User};
-use crate::store::projects::{self, LONGEST_NAME, Membership, Role};
+use crate::store::projects::{self, LONGEST_NAME, Membership};
 
 pub fn router() -> Router<App> {
     Router::new()
@@ -66,18 +66,12 @@ async fn create(
     user: User,
     Form(NewProject { name }): Form<NewProject>,
 ) -> Result<Response> {
-    let page = ProjectsPage::new(&app, user.clone()).await?;
-    if !page.may_create {
-        return Err(Error::Forbidden);
+    match projects::create_for(&app.db, user.id, &name).await {
+        Err(Error::Invalid(error)) => render_rejected(ProjectsPage {
+            name,
+            error: Some(error),
+            ..ProjectsPage::new(&app, user).await?
+        }),
+        created => Ok(to_tab(created?, "clips")),
     }
-    let mut transaction = app.db.begin().await?;
-    let project = match projects::create(&mut *transaction, &name).await {
-        Err(Error::Invalid(error)) => {
-            return render_rejected(ProjectsPage { name, error: Some(error), ..page });
-        }
-        created => created?,
-    };
-    projects::add_member(&mut *transaction, project, user.id, Role::Lead).await?;
-    transaction.commit().await?;
-    Ok(to_tab(project, "clips"))
 }

@@ -25,7 +25,7 @@ pub fn router() -> Router<App> {
 }
 
 #[derive(Deserialize)]
-struct Wanted {
+pub struct Wanted {
     /// In place of the clip's own channel, or of the mix.
     channel: Option<u16>,
     #[serde(default)]
@@ -65,7 +65,7 @@ fn wav(app: App, clip: ClipAudio, header: Vec<u8>, bytes: Range<u64>) -> Body {
     Body::from_stream(stream::iter([Ok(head)]).chain(samples).chain(stream::iter([Ok(tail)])))
 }
 
-async fn audio(
+pub async fn audio(
     State(app): State<App>,
     Audible(clip): Audible,
     Query(wanted): Query<Wanted>,

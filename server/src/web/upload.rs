@@ -1,131 +1,116 @@
-//! Receives uploaded files, and finds the clips among them. A manifest can name no other file.
+//! Receives uploaded files into a folder of their own, and unpacks the zip files among them.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
-
-use axum::extract::Multipart;
 use axum::extract::multipart::MultipartError;
+use axum::extract::{FromRequest, Multipart, Request};
+use axum::http::header;
 use tokio::io::AsyncWriteExt;
 
+use crate::App;
 use crate::error::{Error, Result};
-use crate::import::{Cutting, Entry, Problem, sources};
+use crate::import::columns::Columns;
+use crate::import::sources::has_extension;
+use crate::import::{Cutting, archive};
+use crate::jobs::import::{Origin, Plan};
 
+pub const LARGEST_UPLOAD_GB: usize = 4;
 const MOST_FILES: usize = 50_000;
-const MANIFEST_EXTENSIONS: &[&str] = &["jsonl", "json", "ndjson"];
+const LONGEST_SETTING_BYTES: usize = 4_096;
 
-pub struct Upload {
-    /// By the names that the browser gave. Those names never become paths here.
-    files: BTreeMap<String, PathBuf>,
-    pub cutting: Cutting,
+/// The plan for the files of a multipart form, or for its `path` on the server.
+pub struct Upload(pub Plan);
+
+fn broken(error: MultipartError) -> Error {
+    Error::Invalid(format!("The upload broke off: {}.", error.body_text()))
 }
 
-impl Upload {
-    pub async fn receive(mut form: Multipart, folder: &Path) -> Result<Self> {
-        let broken = |error: MultipartError| {
-            Error::Invalid(format!("The upload broke off: {}.", error.body_text()))
-        };
-        let (mut files, mut cutting) = (BTreeMap::new(), Cutting::DEFAULT);
+fn refused(error: anyhow::Error) -> Error {
+    Error::Invalid(format!("Nothing was imported: {error:#}."))
+}
+
+impl FromRequest<App> for Upload {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        let length = request
+            .headers()
+            .get(header::CONTENT_LENGTH)
+            .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+        if length.is_some_and(|length| length > LARGEST_UPLOAD_GB << 30) {
+            return Err(Error::Invalid(format!(
+                "One upload holds at most {LARGEST_UPLOAD_GB} GB. Use \"htec import\" for more."
+            )));
+        }
+        let mut form = Multipart::from_request(request, app)
+            .await
+            .map_err(|_| Error::invalid("Send a multipart form."))?;
+        let folder = std::fs::create_dir_all(app.uploads())
+            .and_then(|()| tempfile::Builder::new().prefix("upload-").tempdir_in(app.uploads()));
+        let folder = folder.map_err(anyhow::Error::from)?;
+        let (mut files, mut path, mut columns, mut cutting) =
+            (0, None, Columns::default(), Cutting::DEFAULT);
         while let Some(mut field) = form.next_field().await.map_err(broken)? {
-            cutting.whole |= field.name() == Some("whole");
-            cutting.by_channel |= field.name() == Some("by_channel");
-            let name = field.file_name().unwrap_or_default().to_string();
-            if name.is_empty()
-                || name.split('/').any(|part| part.starts_with('.') && part.len() > 2)
-            {
+            let Some(name) = field.file_name() else {
+                let (name, mut value) = (field.name().unwrap_or_default().to_string(), Vec::new());
+                while let Some(chunk) = field
+                    .chunk()
+                    .await
+                    .map_err(broken)?
+                    .filter(|_| value.len() < LONGEST_SETTING_BYTES)
+                {
+                    value.extend(chunk);
+                }
+                let value = String::from_utf8_lossy(&value);
+                match &*name {
+                    "path" => path = Some(value.trim().to_string()).filter(|path| !path.is_empty()),
+                    "column" if columns.0.len() < Columns::MOST => {
+                        columns.0.push(Columns::parse(&value).map_err(Error::Invalid)?)
+                    }
+                    "whole" => cutting.whole = value != "false",
+                    "by_channel" => cutting.by_channel = value != "false",
+                    _ => {
+                        return Err(Error::Invalid(format!(
+                            "An import takes no field \"{name}\"."
+                        )));
+                    }
+                }
                 continue;
-            }
-            let path = folder.join(files.len().to_string());
-            if files.len() == MOST_FILES {
+            };
+            let Some(name) = archive::inside(name).map_err(refused)? else { continue };
+            files += 1;
+            if files > MOST_FILES {
                 return Err(Error::Invalid(format!(
-                    "One upload holds at most {MOST_FILES} files."
+                    "One upload holds at most {MOST_FILES} files. Pack them in a zip file."
                 )));
             }
-            if files.insert(name.clone(), path.clone()).is_some() {
-                return Err(Error::Invalid(format!("Two of the files are named {name}.")));
-            }
-            let mut file = tokio::fs::File::create(path).await.map_err(anyhow::Error::from)?;
+            let mut file =
+                tokio::fs::File::from_std(archive::create(folder.path(), &name).map_err(refused)?);
             while let Some(chunk) = field.chunk().await.map_err(broken)? {
                 file.write_all(&chunk).await.map_err(anyhow::Error::from)?;
             }
             file.flush().await.map_err(anyhow::Error::from)?;
-        }
-        Ok(Self { files, cutting })
-    }
-
-    /// The rows of its manifests, or with no manifest each file.
-    pub fn entries(&self) -> Result<Vec<std::result::Result<Entry, Problem>>> {
-        let mut by_file_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        self.files.iter().for_each(|(name, path)| {
-            by_file_name
-                .entry(Path::new(name).file_name())
-                .or_default()
-                .push((Path::new(name), path))
-        });
-        let mut entries = Vec::new();
-        for (name, path) in self
-            .files
-            .iter()
-            .filter(|(name, _)| sources::has_extension(Path::new(name), MANIFEST_EXTENSIONS))
-        {
-            let folder = Path::new(name).parent().unwrap_or(Path::new(""));
-            // Files that were picked one by one come without their folders.
-            let locate = |wanted: &Path| {
-                let named = by_file_name.get(&wanted.file_name()).map_or(&[][..], Vec::as_slice);
-                let fitting = |fits: &dyn Fn(&Path) -> bool| {
-                    named
-                        .iter()
-                        .filter(|(name, _)| fits(name))
-                        .map(|(_, path)| *path)
-                        .collect::<Vec<_>>()
+            if has_extension(&name, &["zip"]) {
+                let (packed, beside) =
+                    (folder.path().join(&name), folder.path().join(name.parent().unwrap_or(&name)));
+                let unpack = move || {
+                    archive::unpack(&packed, &beside)
+                        .and_then(|()| Ok(std::fs::remove_file(packed)?))
                 };
-                let inside = |name: &Path| {
-                    name.strip_prefix(folder).is_ok_and(|name| wanted.ends_with(name))
-                };
-                match (&fitting(&|name| name == folder.join(wanted))[..], &fitting(&inside)[..]) {
-                    ([path], _) | (_, [path]) => Ok(path.to_path_buf()),
-                    _ => Err(format!("{} is not among the uploaded files", wanted.display())),
-                }
-            };
-            entries.extend(sources::manifest(
-                std::fs::File::open(path).map_err(anyhow::Error::from)?,
-                locate,
-            ));
+                tokio::task::spawn_blocking(unpack)
+                    .await
+                    .map_err(anyhow::Error::from)?
+                    .map_err(refused)?;
+            }
         }
-        if entries.is_empty() {
-            // A folder may hold anything, but a file that was picked by itself is meant as audio.
-            let audio = self.files.iter().filter(|(name, _)| {
-                !name.contains('/') || sources::has_extension(Path::new(name), audio::EXTENSIONS)
-            });
-            entries.extend(
-                audio.map(|(name, path)| Ok(sources::audio_file(name.clone(), path.clone()))),
-            );
-        }
-        refuse_shared_files(&mut entries);
-        if entries.is_empty() {
-            Err(Error::invalid("Choose some audio files or a folder first."))
-        } else {
-            Ok(entries)
-        }
-    }
-}
-
-/// Without its folder, one uploaded `1.wav` would pass for both `a/1.wav` and `b/1.wav`.
-fn refuse_shared_files(entries: &mut [std::result::Result<Entry, Problem>]) {
-    let mut meanings: BTreeMap<PathBuf, BTreeSet<String>> = BTreeMap::new();
-    for entry in entries.iter().flatten() {
-        meanings
-            .entry(entry.audio.path.clone())
-            .or_default()
-            .insert(entry.details.file_name.clone());
-    }
-    for slot in entries {
-        if let Ok(entry) = slot
-            && meanings[&entry.audio.path].len() > 1
-        {
-            let cause =
-                "files in several folders have this name: upload the folder, not single files"
-                    .into();
-            *slot = Err(Problem { place: entry.place.clone(), cause });
-        }
+        let origin = match (files, path) {
+            (0, Some(path)) => Origin::Server(path.into()),
+            (0, None) => return Err(Error::invalid("Choose some files or a folder first.")),
+            (_, Some(_)) => {
+                return Err(Error::invalid("Give either files or a path on the server."));
+            }
+            _ => Origin::Upload(
+                folder.keep().file_name().unwrap_or_default().to_string_lossy().into(),
+            ),
+        };
+        Ok(Self(Plan { origin, columns, cutting }))
     }
 }

@@ -57,6 +57,12 @@ impl Workspace {
         self.0.path().join(name)
     }
 
+    /// Keeps the private database running, so that each command need not start it.
+    pub async fn postgres(&self) -> htec::postgres::PrivatePostgres {
+        std::fs::create_dir_all(self.path("data")).unwrap();
+        htec::postgres::PrivatePostgres::start(&self.path("data"), None).await.unwrap()
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(HTEC);
         command

@@ -37,7 +37,7 @@ impl Server {
             .await
     }
 
-    async fn start_with(configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+    pub async fn start_with(configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
         let workspace = Workspace::new();
         let mut command = workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
         configure(command.env("RUST_LOG", "warn"));
@@ -47,7 +47,7 @@ impl Server {
             lines.map(|line| line.unwrap().rsplit(' ').next().unwrap().into()).collect();
         let [address, setup_link] =
             links.try_into().expect("the server prints its address and the first link");
-        let postgres = PrivatePostgres::start(&workspace.path("data"), None).await.unwrap();
+        let postgres = workspace.postgres().await;
         let db = PgPool::connect_with(postgres.options().unwrap()).await.unwrap();
         Self { process, address, setup_link, db, _postgres: postgres, workspace }
     }

@@ -1,6 +1,7 @@
 //! Reads a file block by block, so that memory does not grow with its length.
 
 use std::io::ErrorKind::UnexpectedEof;
+use std::io::Read;
 use std::ops::Range;
 
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_MP3, CODEC_ID_OPUS};
@@ -14,6 +15,7 @@ use symphonia::core::units::Duration;
 
 use crate::opus::Opus;
 use crate::resample::Resampler;
+use crate::sphere::{self, Sphere};
 use crate::{Error, MAX_CHANNELS, MAX_RECORDING_SECONDS, RATE, Span};
 
 /// A stated length may count this much of the codec's own padding.
@@ -38,9 +40,14 @@ impl Codec {
     }
 }
 
+enum Format {
+    /// With the id of its audio track.
+    Container(Box<dyn FormatReader>, u32),
+    Sphere(Box<Sphere>),
+}
+
 pub struct Decoder {
-    format: Box<dyn FormatReader>,
-    track: u32,
+    format: Format,
     codec: Codec,
     /// The length in seconds that the file claims.
     stated: Option<f64>,
@@ -49,11 +56,39 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn open(source: impl MediaSource + 'static) -> Result<Self, Error> {
+    pub fn open(mut source: impl MediaSource + 'static) -> Result<Self, Error> {
         if source.byte_len() == Some(0) {
             return Err(Error::Empty);
         }
         let unsupported = |error: SymphoniaError| Error::Unsupported(error.to_string());
+        let codec_for = |params: &symphonia::core::codecs::audio::AudioCodecParameters| {
+            let codec = symphonia::default::get_codecs()
+                .make_audio_decoder(params, &AudioDecoderOptions::default());
+            codec.map(Codec::Symphonia).map_err(unsupported)
+        };
+        // SPHERE files are often named .wav, so their content decides.
+        let mut magic = Vec::new();
+        source
+            .by_ref()
+            .take(sphere::MAGIC.len() as u64)
+            .read_to_end(&mut magic)
+            .map_err(|error| damaged(error.into()))?;
+        if magic == sphere::MAGIC {
+            let sphere = Box::new(Sphere::open(Box::new(source))?);
+            let stated = sphere
+                .frames
+                .zip(sphere.parameters.sample_rate)
+                .map(|(frames, rate)| frames as f64 / f64::from(rate));
+            let codec = codec_for(&sphere.parameters)?;
+            return Ok(Self {
+                format: Format::Sphere(sphere),
+                codec,
+                stated,
+                is_length_guessed: false,
+                is_open_wav: false,
+            });
+        }
+        source.rewind().map_err(|error| damaged(error.into()))?;
         let stream = MediaSourceStream::new(Box::new(source), Default::default());
         let format = symphonia::default::get_probe()
             .probe(&Hint::new(), stream, Default::default(), Default::default())
@@ -64,9 +99,7 @@ impl Decoder {
         let codec = if params.codec == CODEC_ID_OPUS {
             Codec::Opus(Box::new(Opus::new(params)?))
         } else {
-            let options = AudioDecoderOptions::default();
-            let codec = symphonia::default::get_codecs().make_audio_decoder(params, &options);
-            Codec::Symphonia(codec.map_err(unsupported)?)
+            codec_for(params)?
         };
         // Without its encoder's header, an MP3's length is only guessed from the first frames.
         let is_length_guessed = params.codec == CODEC_ID_MP3 && track.delay.is_none();
@@ -76,7 +109,14 @@ impl Decoder {
             .zip(params.sample_rate)
             .map(|(frames, rate)| frames as f64 / f64::from(rate));
         let is_open_wav = stated.is_none() && format.format_info().format == FORMAT_ID_WAVE;
-        Ok(Self { track: track.id, format, codec, stated, is_length_guessed, is_open_wav })
+        let track = track.id;
+        Ok(Self {
+            format: Format::Container(format, track),
+            codec,
+            stated,
+            is_length_guessed,
+            is_open_wav,
+        })
     }
 
     /// Hands each block of interleaved samples to `sink`, and returns the frame and channel counts.
@@ -121,9 +161,13 @@ impl Decoder {
     }
 
     fn next_packet(&mut self) -> Result<Option<Packet>, Error> {
+        let (format, track) = match &mut self.format {
+            Format::Container(format, track) => (format, *track),
+            Format::Sphere(sphere) => return sphere.next_packet(),
+        };
         loop {
-            return match self.format.next_packet() {
-                Ok(Some(packet)) if packet.track_id != self.track => continue,
+            return match format.next_packet() {
+                Ok(Some(packet)) if packet.track_id != track => continue,
                 Ok(Some(mut packet)) if self.is_length_guessed => {
                     // symphonia would drop what lies beyond its guess.
                     packet.trim_end = Duration::ZERO;

@@ -5,6 +5,7 @@ mod degrade;
 mod opus;
 mod resample;
 mod segment;
+mod sphere;
 
 use std::ops::Range;
 
@@ -20,8 +21,8 @@ pub const MAX_RECORDING_SECONDS: f64 = 6.0 * 3600.0;
 pub const MAX_CHANNELS: usize = 8;
 /// File name endings that mark audio in a folder.
 pub const EXTENSIONS: &[&str] = &[
-    "aac", "aif", "aifc", "aiff", "flac", "m4a", "mka", "mp3", "mp4", "oga", "ogg", "opus", "wav",
-    "webm",
+    "aac", "aif", "aifc", "aiff", "flac", "m4a", "mka", "mp3", "mp4", "oga", "ogg", "opus", "sph",
+    "wav", "webm",
 ];
 
 /// Manifests round their times. A clip that ends within this of its recording's end ends there.
@@ -35,6 +36,8 @@ pub enum Error {
     Damaged(String),
     #[error("it holds no audio")]
     Empty,
+    #[error("it is silent throughout")]
+    Silent,
     #[error("the recording is longer than {} hours", MAX_RECORDING_SECONDS / 3600.0)]
     TooLong,
     #[error("{0}")]

@@ -88,7 +88,7 @@ pub async fn on_clips(db: &mut PgConnection, project: i64, ids: &[i64]) -> Resul
         Work,
         r#"SELECT s.id AS submission_id, s.pass_id, p.clip_id, p.annotator_id, u.name AS annotator, s.version,
                   (CASE WHEN s.version > 1 THEN 'rework' WHEN p.purpose = 'selection' THEN 'selection'
-                        WHEN to_jsonb(u)->>'is_imported' = 'true' THEN 'imported' WHEN p.is_control THEN 'control' ELSE p.mode::text END)::work_kind AS "kind!: Kind",
+                        WHEN u.is_imported THEN 'imported' WHEN p.is_control THEN 'control' ELSE p.mode::text END)::work_kind AS "kind!: Kind",
                   (SELECT max(id) FROM trials t WHERE t.project_id = s.project_id AND p.purpose = 'ordinary' AND s.version = 1
                      AND tstzrange(t.started_at, t.ended_at) @> p.started_at) AS trial_id,
                   (s.submitted_at AT TIME ZONE 'UTC')::date AS "day!",

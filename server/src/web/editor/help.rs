@@ -25,7 +25,7 @@ pub fn checked(text: &str) -> Result<&str> {
     if text.len() > MAX_TEXT_BYTES { Err(LogError::TooLong.into()) } else { Ok(text) }
 }
 
-async fn assistant(app: &App, pass: &Pass, text: &str) -> Result<(Clip, Assistant)> {
+pub async fn assistant(app: &App, pass: &Pass, text: &str) -> Result<(Clip, Assistant)> {
     if !pass.is_helped {
         return Err(Error::Forbidden);
     }
@@ -59,7 +59,13 @@ pub async fn check(
     let check = move || {
         let progress = caret.map_or(Progress::Finished, |caret| Progress::Typing { caret });
         let context = assistant.context();
-        let advice = assistant.copilot.advise(&text, progress, &assistant.guide, &context)?;
+        let advice = assistant.copilot.advise(
+            &text,
+            progress,
+            &assistant.guide,
+            &context,
+            &assistant.memory,
+        )?;
         let evidence = context.hearing.evidence().filter(|_| !advice.notes.is_empty());
         let times =
             evidence.map(|evidence| word_times(&assistant.guide.for_models(&text), evidence));

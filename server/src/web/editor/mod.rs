@@ -1,7 +1,7 @@
 //! The editor page, and the endpoints behind it.
 
 mod draft;
-mod help;
+pub mod help;
 mod recording;
 mod task;
 

@@ -13,9 +13,6 @@ use crate::web::access::{OwnPass, Transcriber};
 use crate::work::{self, Revision};
 use crate::{App, plans};
 
-/// This many clips from the one just taken are recognised ahead of the rest.
-const TASKS_AWAITED: i64 = 4;
-
 pub async fn task(app: &App, pass: &Pass) -> Result<Value> {
     let (clip, events, guide, comments, submitted, speakers, variants) = tokio::try_join!(
         clips::clip(&app.db, pass.clip_id),
@@ -63,17 +60,13 @@ pub async fn task(app: &App, pass: &Pass) -> Result<Value> {
 
 /// The annotator's task, or why there is none.
 async fn next_task(app: &App, project: i64, annotator: i64) -> Result<Value> {
-    let Some(pass) = passes::resume_or_claim(&app.db, project, annotator).await? else {
+    let Some(pass) = work::next(app, project, annotator).await? else {
         let (reserved, reason) = tokio::try_join!(
             tasks::any_reserved(&app.db, project, annotator),
             plans::why_idle(app, project, annotator)
         )?;
         return Ok(json!({ "task": null, "reserved": reserved, "reason": reason }));
     };
-    let pass = passes::own(&app.db, pass, annotator).await?;
-    for clip in tasks::unheard_from(&app.db, project, pass.task_id, TASKS_AWAITED).await? {
-        recognize::request(&app.db, &mut *app.db.acquire().await?, clip, Priority::Awaited).await?;
-    }
     Ok(json!({ "task": task(app, &pass).await? }))
 }
 

@@ -1,11 +1,12 @@
 //! A project's settings: the help that annotators get, and under `style` how they are to write.
 
 pub mod style;
+mod webhooks;
 
 use askama::Template;
 use axum::extract::{DefaultBodyLimit, Query, State};
 use axum::response::Response;
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Form, Router};
 use serde::Deserialize;
 
@@ -22,6 +23,8 @@ pub fn router() -> Router<App> {
         // A form can spell one byte with three.
         .layer(DefaultBodyLimit::max((3 * LARGEST_COLLECTION_MB + 2) << 20))
         .route("/projects/{project}/settings/style", get(style::show).post(style::save))
+        .route("/projects/{project}/settings/webhooks", get(webhooks::show).post(webhooks::add))
+        .route("/projects/{project}/settings/webhooks/{webhook}/remove", post(webhooks::remove))
 }
 
 #[derive(Deserialize)]

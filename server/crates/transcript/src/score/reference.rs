@@ -65,6 +65,11 @@ impl Reference {
         if is_inside { Err(SyntaxError::Unclosed) } else { Ok(Self(places)) }
     }
 
+    /// Each place in turn, with its one or more wordings.
+    pub fn wordings(&self) -> impl Iterator<Item = &[String]> {
+        self.0.iter().map(|place| &place.options[..])
+    }
+
     /// What these people's texts make together, if there are at least two. Two have no majority, so
     /// where they differ, either is right.
     pub fn of_people(guide: &Guide, texts: &[&str]) -> Option<Self> {
