@@ -97,7 +97,7 @@ async fn each_task_goes_to_one_person_and_comes_back_when_they_leave() {
         .unwrap();
     let last =
         lead.call(&format!("{}/submit", lead.next_pass().await), &typing("taken over")).await;
-    assert_eq!(last, json!({ "task": null, "reserved": false, "reason": null }));
+    assert_eq!(last, json!({ "task": null, "reserved": false, "reason": null, "feedback": null }));
     team[0].call(&pass(0, "submit"), &typing("late but kept")).await;
     assert_eq!(server.workspace.export("work").len(), 7);
 }

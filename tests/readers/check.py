@@ -47,7 +47,10 @@ def check(work: Path) -> None:
     clips = clips.rename(columns={"simulated_first_pass": "transcript"})[["id", "audio_filepath", "gold", "transcript"]]
     clips["annotator"], clips["speaker"] = "Simulated annotator", ["Zoë", "Zoë-2", "Z"] * 3
     clips.loc[8, ["gold", "transcript"]] = HARD_TEXT
-    clips.to_excel(work / "clips.xlsx", index=False)
+    with pd.ExcelWriter(work / "clips.xlsx") as workbook:
+        clips.to_excel(workbook, index=False)
+        for cell in workbook.book.active[len(clips) + 1]:
+            cell.data_type = "s"  # openpyxl would store the hard text as a formula.
     htec("import", work / "clips.xlsx", "--project", "p")
     gold = sorted(clips.gold)
 

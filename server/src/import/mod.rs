@@ -59,7 +59,14 @@ pub struct Report {
 impl Report {
     pub fn summary(&self) -> String {
         let others = [
-            (self.transcriptions, "existing transcriptions"),
+            (
+                self.transcriptions,
+                if self.transcriptions == 1 {
+                    "existing transcription"
+                } else {
+                    "existing transcriptions"
+                },
+            ),
             (self.new_gold, "got new gold"),
             (self.present, "already there"),
             (self.failed, "not imported"),

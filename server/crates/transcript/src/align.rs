@@ -97,6 +97,8 @@ impl Openings {
     fn missing_cost(&self, place: usize, length: usize) -> u64 {
         match (self.end && place == length, self.gaps.contains(&place)) {
             (true, _) => 0,
+            // Or else the word after a gap of several would pass for a wrong first one, with the rest still to come.
+            (_, true) if self.end => EDIT / 6,
             (_, true) => EDIT / 4 * 3,
             _ => EDIT,
         }
