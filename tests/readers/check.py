@@ -111,7 +111,7 @@ def check(work: Path) -> None:
     studio = export("label-studio", "studio")
     interface = LabelInterface((studio / "labeling-config.xml").read_text())
     for task in json.loads((studio / "tasks.json").read_text()):
-        assert interface.validate_task(task) and all(map(interface.validate_annotation, task["annotations"]))
+        assert interface.validate_task({"data": task["data"]}) and all(map(interface.validate_annotation, task["annotations"]))
 
     validate(json.loads((ROOT / "static/openapi.json").read_text()))
     example = (ROOT / "docs/researchers.md").read_text().split("```python")[1].split("```")[0]
