@@ -80,6 +80,7 @@ CREATE TABLE pass_checks (
 );
 CREATE INDEX ON pass_checks (project_id, annotator_id, submission_id);
 CREATE INDEX ON pass_checks (project_id, annotator_id, submission_id) WHERE reference_id IS NOT NULL;
+CREATE INDEX ON pass_checks (reference_id) WHERE reference_id IS NOT NULL;
 
 CREATE TABLE reviews (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

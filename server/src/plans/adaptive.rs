@@ -136,7 +136,7 @@ impl Weigh {
             (_, network) => {
                 let (consensus, passes) = (&network.consensus(), &judged.passes());
                 let made = Made { source: Source::Consensus, consensus, passes, decided_by: None };
-                settle(app, db, case.clip, &judged, &made).await?;
+                settle(app, db, &case, &judged, &made).await?;
             }
         }
         Ok(transaction.commit().await?)

@@ -63,16 +63,18 @@ fn equals(versions: &[Version]) -> Network {
 pub async fn settle(
     app: &App,
     db: &mut PgConnection,
-    clip: i64,
+    case: &Case,
     judged: &Judged,
     made: &Made<'_>,
 ) -> Result<()> {
-    references::add(db, clip, made).await?;
-    plans::settle(db, clip, Some(judged.all().count() as i32), equals(&judged.blind).agreement())
-        .await?;
-    tasks::withdraw_judging(db, clip).await?;
-    advance(&app.db, db, clip).await?;
-    analysis::clip_changed(&app.db, db, clip).await
+    references::add(db, case.clip, made).await?;
+    let judgments = judged.all().count() as i32;
+    plans::settle(db, case.clip, Some(judgments), equals(&judged.blind).agreement()).await?;
+    tasks::withdraw_judging(db, case.clip).await?;
+    advance(&app.db, db, case.clip).await?;
+    let reference = serde_json::json!({ "id": case.name, "text": made.consensus.text });
+    jobs::webhook::announce(&app.db, db, case.project, "reference.created", reference).await?;
+    analysis::clip_changed(&app.db, db, case.clip).await
 }
 
 impl Advance {
@@ -137,7 +139,7 @@ async fn vote(
         settle(
             app,
             db,
-            case.clip,
+            case,
             &judged,
             &Made { source: Source::Consensus, consensus, passes, decided_by: None },
         )

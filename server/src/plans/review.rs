@@ -297,7 +297,7 @@ async fn accept(
     settle(
         app,
         db,
-        case.clip,
+        case,
         judged,
         &Made { source, consensus, passes: &passes, decided_by: Some(reviewer) },
     )

@@ -223,6 +223,8 @@ pub async fn save_expected_errors(db: &PgPool, pass: i64, errors: f32) -> Result
 
 pub struct Scored {
     pub record: Record,
+    /// The mean of the other passes over the clip, or 0.
+    pub others_errors: f32,
     /// Against gold, and not against peers.
     pub is_gold: bool,
 }
@@ -230,7 +232,9 @@ pub struct Scored {
 /// The person's latest passes on clips with a reference, oldest first.
 pub async fn scored(db: impl PgExecutor<'_>, project: i64, user: i64) -> Result<Vec<Scored>> {
     let query = sqlx::query!(
-        r#"SELECT k.errors AS "errors!", k.words AS "words!", r.source = 'gold' OR p.purpose = 'test' AS "is_gold!"
+        r#"SELECT k.errors AS "errors!", k.words AS "words!", r.source = 'gold' OR p.purpose = 'test' AS "is_gold!",
+                  (SELECT coalesce(avg(errors), 0)::real FROM pass_checks
+                   WHERE reference_id = k.reference_id AND pass_id <> k.pass_id) AS "others_errors!"
            FROM pass_checks k JOIN clip_references r ON r.id = k.reference_id JOIN passes p ON p.id = k.pass_id
            WHERE k.project_id = $1 AND k.annotator_id = $2 AND k.reference_id IS NOT NULL ORDER BY k.submission_id DESC LIMIT $3"#,
         project,
@@ -241,6 +245,7 @@ pub async fn scored(db: impl PgExecutor<'_>, project: i64, user: i64) -> Result<
     Ok(rows
         .map(|row| Scored {
             record: Record { errors: row.errors, words: row.words },
+            others_errors: row.others_errors,
             is_gold: row.is_gold,
         })
         .collect())

@@ -85,8 +85,9 @@ impl Judge {
                 format!("entered {too_fast} of {submissions} texts faster than anyone types.")
             }
         };
-        let records: Vec<Record> = self.scored.iter().map(|scored| scored.record).collect();
-        let declined = decline(&records).map(|records| {
+        let clips: Vec<_> =
+            self.scored.iter().map(|scored| (scored.record, scored.others_errors)).collect();
+        let declined = decline(&clips).map(|records| {
             let [before, after] = records.map(error_rate);
             format!("has got worse: {after} errors on the latest scored clips, after {before}.")
         });

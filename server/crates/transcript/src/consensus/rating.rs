@@ -33,18 +33,29 @@ impl Record {
     }
 }
 
-/// The earlier and the latest clips of these, if the latest are clearly worse.
-pub fn decline(records: &[Record]) -> Option<[Record; 2]> {
-    let earlier = records.len().checked_sub(LATEST_CLIPS).filter(|&count| count >= LATEST_CLIPS)?;
-    let halves = <[_; 2]>::from(records.split_at(earlier));
-    let [(before, first), (after, second)] = halves.map(|records| {
-        let rates = records.iter().map(|record| record.errors / record.words.max(1.0));
-        let count = records.len() as f32;
-        let mean = rates.clone().sum::<f32>() / count;
-        (mean, rates.map(|rate| (rate - mean).powi(2)).sum::<f32>() / (count - 1.0) / count)
+/// Whether the latest of these error rates are clearly higher than the earlier ones.
+fn has_risen(rates: &[f32]) -> bool {
+    let halves = <[_; 2]>::from(rates.split_at(rates.len() - LATEST_CLIPS));
+    let [(before, first), (after, second)] = halves.map(|rates| {
+        let count = rates.len() as f32;
+        let mean = rates.iter().sum::<f32>() / count;
+        (mean, rates.iter().map(|rate| (rate - mean).powi(2)).sum::<f32>() / (count - 1.0) / count)
     });
-    let least = LEAST_DECLINE.max(STANDARD_ERRORS * (first + second).sqrt());
-    (after - before >= least).then(|| halves.map(|records| records.iter().copied().sum()))
+    after - before >= LEAST_DECLINE.max(STANDARD_ERRORS * (first + second).sqrt())
+}
+
+/// A judge's earlier and latest clips, if the latest are clearly worse. Each comes with the mean
+/// errors of other people on it, since a run of hard clips is no decline.
+pub fn decline(clips: &[(Record, f32)]) -> Option<[Record; 2]> {
+    let earlier = clips.len().checked_sub(LATEST_CLIPS).filter(|&count| count >= LATEST_CLIPS)?;
+    let rates = |(record, others): &(Record, f32)| {
+        let words = record.words.max(1.0);
+        (record.errors / words, (record.errors - others) / words)
+    };
+    let (own, beyond_others): (Vec<f32>, Vec<f32>) = clips.iter().map(rates).unzip();
+    let halves = <[_; 2]>::from(clips.split_at(earlier));
+    (has_risen(&own) && has_risen(&beyond_others))
+        .then(|| halves.map(|clips| clips.iter().map(|clip| clip.0).sum()))
 }
 
 impl Add for Record {

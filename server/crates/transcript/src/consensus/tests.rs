@@ -92,8 +92,9 @@ fn short_cuts_gain_and_entropy_decide() {
 
 #[test]
 fn any_texts_keep_their_words_in_order_and_give_only_words_that_were_written() {
-    let parts =
-        ["a ", "the ", "cat", "cats ", "é ", ", ", "-", "um ", "[noise] ", " / ", "\n", "\""];
+    let parts = [
+        "a ", "the ", "cat", "cats ", "é ", ", ", "-", "um ", "25% ", "[noise] ", " / ", "\n", "\"",
+    ];
     let mut rng = fastrand::Rng::with_seed(11);
     for round in 0..800 {
         let most = if round % 40 == 0 { 300 } else { 9 };
@@ -104,7 +105,11 @@ fn any_texts_keep_their_words_in_order_and_give_only_words_that_were_written() {
         for (n, row) in network.rows.iter().enumerate() {
             assert!(network.slots.iter().filter_map(|slot| slot.cells[n]).eq(0..row.words.len()));
         }
-        let (written, consensus) = (words(&texts.join(" ")), network.consensus());
+        // Half of a number is spelled out.
+        let said =
+            network.rows[1..].iter().flat_map(|row| &row.words).map(|word| word.text.clone());
+        let written: Vec<String> = said.chain(words(&texts.join(" "))).collect();
+        let consensus = network.consensus();
         assert!(words(&consensus.text).iter().all(|word| written.contains(word)), "{texts:?}");
         assert!(consensus.is_sound(), "{texts:?}");
         let sites = network.sites();
@@ -116,7 +121,9 @@ fn any_texts_keep_their_words_in_order_and_give_only_words_that_were_written() {
             assert!(network.differing(row).windows(2).all(|pair| pair[0].end <= pair[1].start));
         }
         assert!(network.entropy().is_finite());
-        assert_eq!(words(&majority(&[&texts[0], &texts[0]])), words(&texts[0]));
+        if !words(&texts[0]).is_empty() {
+            assert_eq!(heard("a dog", &[&texts[0]]).consensus().text, texts[0].trim());
+        }
     }
 }
 
@@ -149,12 +156,15 @@ fn variants_are_distinct_and_the_recognisers_is_in_peoples_style() {
 
 #[test]
 fn a_decline_is_told_from_a_bad_clip() {
-    let records =
-        |errors: &[f32]| errors.iter().map(|&errors| Record::new(errors, 20.0)).collect::<Vec<_>>();
+    let records = |errors: &[f32]| {
+        errors.iter().map(|&errors| (Record::new(errors, 20.0), 1.0)).collect::<Vec<_>>()
+    };
     let steady = [1.0, 0.0, 2.0, 1.0, 3.0].repeat(4);
     assert_eq!(decline(&records(&[&steady[..], &steady, &[20.0]].concat())), None);
     let [before, after] =
         decline(&records(&[&steady[..], &[4.0, 7.0].repeat(5)].concat())).unwrap();
     assert_eq!((before.errors, after.errors), (28.0, 55.0));
     assert_eq!(decline(&records(&[9.0; 12])), None);
+    let hard_for_all = vec![(Record::new(9.0, 20.0), 8.5); 10];
+    assert_eq!(decline(&[records(&steady), hard_for_all].concat()), None);
 }

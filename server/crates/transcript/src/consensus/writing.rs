@@ -201,18 +201,22 @@ impl Network {
     fn joint(&self, left: Option<Cell>, right: Option<Cell>) -> String {
         let after = left.map_or("", |(row, word)| self.between(row, word + 1));
         let before = right.map_or("", |(row, word)| self.between(row, word));
-        let follows = left.is_some_and(|(row, word)| right == Some((row, word + 1)));
-        if follows && !after.is_empty() {
+        let follows = left.is_some_and(|(row, word)| {
+            right == Some((row, word + 1)) && self.form((row, word)).end == word + 1
+        });
+        if follows {
             return after.into();
         }
         let is_last = left.is_some_and(|(row, word)| word + 1 == self.rows[row].words.len());
         if right.is_none() && is_last {
             return after.into();
         }
-        let closing = after.split(char::is_whitespace).next().filter(|_| after != "-");
         let is_first = right.is_some_and(|(_, word)| word == 0);
-        let opening = before.rsplit_once(char::is_whitespace).map(|(_, marks)| marks);
-        let opening = opening.unwrap_or(if is_first { before } else { "" });
+        if left.is_none() && is_first {
+            return before.trim_start().into();
+        }
+        let closing = after.split(char::is_whitespace).next().filter(|_| after != "-");
+        let opening = before.rsplit_once(char::is_whitespace).map_or("", |(_, marks)| marks);
         [closing.unwrap_or(""), if left.is_some() { " " } else { "" }, opening].concat()
     }
 
