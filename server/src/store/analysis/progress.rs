@@ -61,8 +61,9 @@ pub async fn concerns(db: &PgPool, project: i64, most: i64) -> Result<Vec<Concer
                 WHERE error IS NOT NULL AND (SELECT project_id = $1 AND replaced_at IS NULL FROM clips WHERE id = e.clip_id)
                 ORDER BY created_at DESC LIMIT $2)
                UNION ALL
-               (SELECT clip_id, 'Far from its reference', 'The reference may be wrong, or the audio hard', NULL
-                FROM clip_facts WHERE project_id = $1 AND is_doubtful ORDER BY clip_id DESC LIMIT $2)) concerns"#,
+               (SELECT clip_id, 'Everyone is far from the reference',
+                       (SELECT left(text, 100) FROM clip_references WHERE clip_id = f.clip_id ORDER BY version DESC LIMIT 1), NULL
+                FROM clip_facts f WHERE project_id = $1 AND is_doubtful ORDER BY clip_id DESC LIMIT $2)) concerns"#,
         project,
         most,
         SKIPS

@@ -13,7 +13,7 @@ const LONGEST_LABEL: usize = 30;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Chart {
-    /// A line for each row, with its figures and their intervals.
+    /// A line for each row, with its figures and their intervals, or a bar for a plain number.
     Dots,
     /// The rows from left to right.
     Lines,
@@ -28,7 +28,7 @@ pub struct Series<'a> {
 
 pub enum Shape {
     Line { class: &'static str, x: [f64; 2], y: [f64; 2] },
-    Dot { class: &'static str, x: f64, y: f64, title: String },
+    Dot { class: &'static str, is_faint: bool, x: f64, y: f64, title: String },
     Bar { x: f64, y: f64, width: f64, height: f64, title: String },
     Text { anchor: &'static str, x: f64, y: f64, text: String },
 }
@@ -40,10 +40,11 @@ pub struct Drawing {
     pub legend: Vec<(&'static str, String)>,
 }
 
-/// From 0 to a round number, in about four steps.
+/// From 0 to a round number, in at most six steps.
 fn ticks(highest: f64) -> Vec<f64> {
     let power = 10_f64.powf((highest / 4.0).log10().floor());
-    let step = [1.0, 2.0, 5.0].map(|n| n * power).into_iter().find(|step| highest <= 5.0 * step);
+    let step =
+        [1.0, 2.0, 2.5, 5.0].map(|n| n * power).into_iter().find(|step| highest <= 6.0 * step);
     let step = step.unwrap_or(10.0 * power);
     (0..=(highest / step).ceil() as usize).map(|n| n as f64 * step).collect()
 }
@@ -98,6 +99,7 @@ impl Chart {
                 text.replace_range(end.., "…");
             }
             if is_across {
+                shapes.push(Shape::Line { class: "guide", x: [x, 97.0], y: [y; 2] });
                 shapes.push(Shape::Text { anchor: "end", x: x - 1.5, y: y + 4.0, text });
             } else if x >= free_from && x < 96.0 {
                 shapes.push(Shape::Text { anchor: "middle", x, y: foot, text });
@@ -124,7 +126,17 @@ impl Chart {
                 let (x, y) = at(n, figure.value);
                 let title =
                     format!("{}, {}: {}", labels[row], one.name, one.format.short(figure.value));
-                if self == Self::Bars {
+                if is_across && !one.format.has_interval() {
+                    let start = at(n, 0.0).0;
+                    shapes.push(Shape::Bar {
+                        x: start,
+                        y: y - 8.0,
+                        width: x - start,
+                        height: 16.0,
+                        title,
+                    });
+                    continue;
+                } else if self == Self::Bars {
                     let (width, height) = (0.7 * band.min(8.0), TOP + height - y);
                     shapes.push(Shape::Bar { x: x - width / 2.0, y, width, height, title });
                     continue;
@@ -133,7 +145,7 @@ impl Chart {
                 if self == Self::Lines {
                     shapes.extend(last.replace((x, y)).map(|from| line(from, (x, y), class)));
                 }
-                dots.push(Shape::Dot { class, x, y, title });
+                dots.push(Shape::Dot { class, is_faint: figure.interval.is_none(), x, y, title });
             }
             shapes.extend(dots);
         }

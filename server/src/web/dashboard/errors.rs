@@ -1,24 +1,23 @@
 //! What goes wrong?
 
-use std::collections::HashSet;
-
 use axum::Form;
 use axum::extract::State;
 use axum::response::{Redirect, Response};
-use copilot::material::Cause;
+use copilot::material::{Cause, has_content};
 use serde::Deserialize;
 use transcript::score::Count;
 
 use super::chart::Chart;
-use super::format::{Format, count};
+use super::format::{Format, count, counted};
 use super::groups::{self, Group, STAGES, UNSCORED, stage_name};
 use super::link::Link;
 use super::report::Report;
 use super::table::{Rows, Table};
-use super::view::{FILTERS, View};
+use super::view::View;
 use crate::App;
 use crate::analysis::facts::cause_tag;
 use crate::error::Result;
+use crate::store::analysis::facts;
 use crate::store::analysis::search::{self, Slip};
 use crate::store::analysis::totals::{Cut, PROJECT};
 use crate::store::settings;
@@ -44,7 +43,7 @@ pub fn sides(slip: &str) -> Option<[&str; 2]> {
     Some([wanted, typed].map(|words| if words.is_empty() { NO_WORDS } else { words }))
 }
 
-fn counts<'a, 'b>(view: &View, mut rows: Rows<'a, &'b Slip>) -> Rows<'a, &'b Slip> {
+fn counts(view: &View, mut rows: Rows<&Slip>, glossary: Option<&[String]>) -> Table {
     let first = view.kind.stages().start;
     if first < 3 {
         let title = format!("In {} texts", STAGES[first].to_lowercase());
@@ -56,37 +55,35 @@ fn counts<'a, 'b>(view: &View, mut rows: Rows<'a, &'b Slip>) -> Rows<'a, &'b Sli
             count(SAMPLE as f64)
         ));
     }
-    rows.count("In final texts", |slip| slip.at_last as f64)
-        .clips(|slip| view.clips_with("slip", &slip.slip))
+    rows = rows.count("In final texts", |slip| slip.at_last as f64);
+    if let Some(glossary) = glossary {
+        rows = rows
+            .terms(glossary, |slip| slip.slip.split('\t').next().filter(|said| has_content(said)));
+    }
+    rows.clips(|slip| view.clips_with("slip", &slip.slip))
         .against(view.against())
         .page_rows(10)
+        .done()
 }
 
-pub fn confusions(view: &View, slips: &[Slip]) -> Table {
+/// With a `glossary`, there are buttons that add to it.
+pub fn confusions(view: &View, slips: &[Slip], glossary: Option<&[String]>) -> Table {
     let pairs: Vec<&Slip> = slips.iter().filter(|slip| sides(&slip.slip).is_some()).collect();
     let side =
         |side: usize| move |slip: &&Slip| sides(&slip.slip).unwrap_or_default()[side].to_string();
     let rows = Rows::new("confusions", "Commonest confusions", &pairs)
         .text("Said", side(0))
         .text("Typed", side(1));
-    counts(view, rows).done()
+    counts(view, rows, glossary)
 }
 
-fn names(view: &View, slips: &[Slip], glossary: &[String]) -> Table {
+fn names(view: &View, slips: &[Slip], glossary: Option<&[String]>) -> Table {
     let names: Vec<&Slip> = slips.iter().filter(|slip| sides(&slip.slip).is_none()).collect();
-    let rows = counts(
+    counts(
         view,
         Rows::new("names", "Missed names", &names).text("Name", |name| name.slip.clone()),
-    );
-    let known: HashSet<String> = glossary.iter().map(|term| term.to_lowercase()).collect();
-    let new =
-        |name: &&Slip| Some(name.slip.clone()).filter(|name| !known.contains(&name.to_lowercase()));
-    if view.member.project.role.manages() {
-        rows.terms(|name| new(name).unwrap_or_default())
-    } else {
-        rows
-    }
-    .done()
+        glossary,
+    )
 }
 
 fn answer(view: &View, causes: &[Group]) -> Vec<String> {
@@ -96,23 +93,24 @@ fn answer(view: &View, causes: &[Group]) -> Vec<String> {
     if all == 0.0 {
         return vec!["The final texts have no errors.".into()];
     }
-    let share = |cause: &Group| {
-        format!("{} ({:.0}%)", cause.name.to_lowercase(), 100.0 * errors(cause) / all)
-    };
+    let share = |cause: &Group| format!("“{}” ({:.0}%)", cause.name, 100.0 * errors(cause) / all);
     let then =
         if errors(second) > 0.0 { format!(", and then {}", share(second)) } else { String::new() };
     let mut answer = vec![format!(
-        "Of the errors left in final texts ({}), most are {}{then}.",
-        count(all),
+        "The final texts have {}. The commonest cause is {}{then}.",
+        counted(all, "error"),
         share(first)
     )];
     let changes = causes.iter().filter(|_| view.kind.has_raw()).filter_map(|cause| {
         let change =
             cause.sums.scored.relative_change(0, 3).filter(|change| change.is_below(0.0))?;
-        Some((cause.name.to_lowercase(), change))
+        Some((&cause.name, change))
     });
     if let Some((name, change)) = changes.min_by(|(_, a), (_, b)| a.value.total_cmp(&b.value)) {
-        answer.push(format!("Help does most for {name}: {}.", Format::Relative.sentence(change)));
+        answer.push(format!(
+            "Help does most for “{name}”: those errors change by {}.",
+            Format::Relative.sentence(change)
+        ));
     }
     answer
 }
@@ -122,7 +120,7 @@ pub async fn page(State(app): State<App>, member: Member, link: Link) -> Result<
     let (totals, slips, glossary) = tokio::try_join!(
         view.totals(view.of_cut(Cut::Cause)),
         slips(&view),
-        crate::store::analysis::facts::glossary(&view.app.db, view.project()),
+        facts::glossary(&view.app.db, view.project()),
     )?;
     let group = |(key, sums)| {
         let cause = Cause::ALL[key as usize];
@@ -159,7 +157,8 @@ pub async fn page(State(app): State<App>, member: Member, link: Link) -> Result<
         }
         tables.push(effects.against(view.against()).done());
     }
-    tables.extend([confusions(&view, &slips), names(&view, &slips, &glossary)]);
+    let glossary = view.member.project.role.manages().then_some(&glossary[..]);
+    tables.extend([confusions(&view, &slips, glossary), names(&view, &slips, glossary)]);
     let report = Report {
         page: "errors",
         title: "What goes wrong?".into(),
@@ -184,6 +183,5 @@ pub async fn add_to_glossary(
     Form(form): Form<TermForm>,
 ) -> Result<Redirect> {
     settings::add_to_glossary(&app.db, lead.project.id, &form.term).await?;
-    let back = Link::dashboard(lead.project.id, "errors").keeping(&link, FILTERS);
-    Ok(Redirect::to(&format!("{}#names", back.keeping(&link, &["names-page", "names-sort"]))))
+    Ok(Redirect::to(&link.at(Link::dashboard(lead.project.id, "errors")).to_string()))
 }

@@ -19,6 +19,7 @@ use crate::store::analysis::totals::{Cut, PROJECT};
 use crate::web::access::Analyst;
 
 const COHORTS_NAMED: usize = 3;
+const COHORTS_SHOWN: usize = 12;
 
 /// Metadata first, and then what is measured, with its bands in their order.
 pub async fn cohorts(view: &View) -> Result<Vec<Cohort>> {
@@ -97,13 +98,21 @@ pub async fn page(
         let clips = list.clone().map(|list| list.with("cohort", cohort.id));
         Some(Group { key: cohort.id, name: cohort.value.clone(), sums, clips })
     };
-    let fields: Vec<Field> = (cohorts.chunk_by(|a, b| a.field == b.field))
+    let mut fields: Vec<Field> = (cohorts.chunk_by(|a, b| a.field == b.field))
         .map(|run| Field {
             name: &run[0].field,
             cohorts: run.iter().filter_map(&mut group).collect(),
         })
         .filter(|field| !field.cohorts.is_empty())
         .collect();
+
+    // Bands keep their order. Other cohorts come largest first, and fields with few of them do.
+    let is_measured = |field: &Field| MEASURES.iter().any(|measure| measure.field == field.name);
+    for field in fields.iter_mut().filter(|field| !is_measured(field)) {
+        field.cohorts.sort_by_key(|cohort| -cohort.sums.scored[Count::WORDS] as i64);
+    }
+    fields
+        .sort_by_key(|field| if is_measured(field) { COHORTS_SHOWN } else { field.cohorts.len() });
 
     let changes = changes(&view, &fields);
     let mut harmed: Vec<_> = changes.iter().filter(|(.., change)| change.is_above(0.0)).collect();
@@ -113,7 +122,7 @@ pub async fn page(
         .collect();
     let judged = counted(changes.len() as f64, "cohort");
     let helped = changes.iter().filter(|(.., change)| change.is_below(0.0)).count();
-    let answer = match () {
+    let mut answer = vec![match () {
         () if fields.is_empty() => UNSCORED.into(),
         () if !view.kind.has_raw() => {
             "This mode has no raw text, so cohorts are compared by their final text alone.".into()
@@ -122,13 +131,13 @@ pub async fn page(
             "It is too early to say: no cohort has ten scored submissions.".into()
         }
         () if harmed.is_empty() => format!(
-            "The co-pilot makes no cohort worse. Of {judged} with enough data, it clearly helps {helped}."
+            "The co-pilot makes no cohort clearly worse. Of {judged} with enough data, it clearly helps {helped}."
         ),
         () => format!(
             "Of {judged} with enough data, the co-pilot clearly helps {helped} and makes {} worse.",
             harmed.len()
         ),
-    };
+    }];
     let called_out = Rows::new("harmed", "Cohorts that the co-pilot makes worse", &harmed)
         .text("Cohort", |(name, ..)| name.clone())
         .count("Words", |(_, cohort, _)| cohort.sums.scored[Count::WORDS])
@@ -143,17 +152,23 @@ pub async fn page(
     let chosen = (fields.iter().find(|field| Some(field.name) == view.link.get("field")))
         .or_else(|| fields.iter().find(|field| field.extremes().is_some()))
         .or(fields.first());
-    if let Some(Field { name, cohorts }) = chosen {
+    if let Some(field @ Field { name, cohorts }) = chosen {
+        answer.extend(field.extremes().map(|ends| {
+            let [low, high] = ends.map(|(cohort, wer)| {
+                format!("{} for “{}”", Format::Percent.short(wer.value), cohort.name)
+            });
+            format!("By “{name}”, the final word error rate runs from {low} to {high}.")
+        }));
         let rows =
             groups::table("cohorts", format!("Word error rate by “{name}”"), "Cohort", cohorts);
-        tables.push(rows.words().stages(&view).chart(Chart::Dots).page_rows(12).done());
+        tables.push(rows.words().stages(&view).chart(Chart::Dots).page_rows(COHORTS_SHOWN).done());
         selects.insert(0, field_select("Field", fields.iter().map(|field| field.name), name));
     }
     tables.push(summary(&view, &fields));
     let report = Report {
         page: "fairness",
         title: "Is it fair?".into(),
-        answer: vec![answer],
+        answer,
         notice: (!named.is_empty())
             .then(|| format!("Help raises the word error rate of {}.", listed(&named))),
         tables,

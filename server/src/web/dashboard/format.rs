@@ -77,7 +77,8 @@ impl Format {
 
     pub fn interval(self, estimate: Estimate) -> String {
         estimate.interval.map_or(TOO_LITTLE.into(), |ends| {
-            let [low, high] = ends.map(|end| self.digits(end, estimate.value));
+            let size = if estimate.value == 0.0 { ends[1] } else { estimate.value };
+            let [low, high] = ends.map(|end| self.digits(end, size));
             format!("{low} to {high}")
         })
     }

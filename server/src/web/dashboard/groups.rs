@@ -1,6 +1,6 @@
 //! The columns and tables that several pages share, whatever the rows are groups of.
 
-use transcript::score::{Count, Estimate, Sums};
+use transcript::score::{Count, Estimate, FEWEST_TEXTS, Sums};
 
 use super::chart::Chart;
 use super::format::Format;
@@ -122,9 +122,12 @@ pub fn by_stage(view: &View) -> Table {
 
 /// The subject's work in these kinds for each day, week or month, whichever gives a readable chart.
 /// Times without work are there too.
-pub async fn over_time(view: &View, kinds: &[Kind]) -> Result<(Step, Vec<Group>)> {
+pub async fn over_time(view: &View, kinds: &[Kind], is_rate: bool) -> Result<(Step, Vec<Group>)> {
     let Some(span) = view.span().await? else { return Ok((Step::Day, Vec::new())) };
+    let scored = view.whole().scored[Count::SCORED];
     let step = match span.days() {
+        // A day with too little data for an interval shows only noise.
+        15..=62 if is_rate && scored < FEWEST_TEXTS * span.days() as f64 => Step::Week,
         ..=62 => Step::Day,
         63..=250 => Step::Week,
         _ => Step::Month,
@@ -147,7 +150,7 @@ pub async fn over_time(view: &View, kinds: &[Kind]) -> Result<(Step, Vec<Group>)
 }
 
 pub async fn wer_over_time(view: &View) -> Result<Table> {
-    let (step, times) = over_time(view, std::slice::from_ref(&view.kind)).await?;
+    let (step, times) = over_time(view, std::slice::from_ref(&view.kind), true).await?;
     let rows = table("time", format!("Word error rate by {}", step.name()), "From", &times);
     let rows = rows.submitted().words().stages(view).edits(|time| (&time.sums.scored, 3)).paced();
     Ok(rows.chart(Chart::Lines).done())

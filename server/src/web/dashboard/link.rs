@@ -57,6 +57,11 @@ impl Link {
         self
     }
 
+    /// The same parameters on another page.
+    pub fn at(self, page: Self) -> Self {
+        Self { path: page.path, ..self }
+    }
+
     /// With these parameters as `other` has them.
     pub fn keeping(self, other: &Self, names: &[&str]) -> Self {
         names.iter().fold(self, |link, name| link.with(name, other.get(name).unwrap_or_default()))

@@ -5,6 +5,7 @@ use axum::response::Response;
 use copilot::material::{Material, TOP_WORDS, measure};
 use transcript::score::{Estimate, Ratio};
 
+use super::chart::Chart;
 use super::fairness;
 use super::format::{Format, count, counted};
 use super::link::Link;
@@ -130,7 +131,9 @@ pub async fn page(
         words = words
             .figure("Phonemes a word", Format::Measure(2), |(.., one)| one.phonemes_a_word.rate())
             .figure("Function words", Format::Percent, |(.., one)| one.function_words.share())
-            .figure("Names and rare words", Format::Percent, |(.., one)| one.rare_words.share());
+            .figure("Names and rare words", Format::Percent, |(.., one)| one.rare_words.share())
+            .charted()
+            .chart(Chart::Dots);
         vocabulary = vocabulary
             .figure("Perplexity in English", Format::Measure(0), |(.., one)| {
                 perplexity(&one.english_nats_a_word)
@@ -140,7 +143,9 @@ pub async fn page(
             })
             .figure("Perplexity per phoneme", Format::Measure(2), |(.., one)| {
                 perplexity(&one.nats_a_phoneme)
-            });
+            })
+            .charted()
+            .chart(Chart::Dots);
     }
     let fields = cohorts.chunk_by(|a, b| a.field == b.field).map(|run| &*run[0].field);
     let mut select = fairness::field_select("Compare by", fields, field);

@@ -53,12 +53,12 @@ fn answer(progress: &Progress, done: f64, frames_a_day: f64) -> Vec<String> {
     let finish = match Utc::now().date_naive().checked_add_days(Days::new(days.saturating_sub(1))) {
         Some(day) if days < 36_500 => {
             format!(
-                "At the recent pace of {} of audio a day, it is finished on {day}.",
+                "At the recent pace of {} of audio a day, it should be finished by {day}.",
                 duration(frames_a_day as i64)
             )
         }
         _ => format!(
-            "Too little was submitted in the last {RECENT_DAYS} days to say when it is finished."
+            "Too little was submitted in the last {RECENT_DAYS} days to say when it will be finished."
         ),
     };
     vec![format!(
@@ -112,7 +112,7 @@ pub async fn page(
         progress::concerns(db, project, CONCERNS_OF_A_KIND),
         frames_done(&view, Period::ALWAYS),
         frames_a_day(&view),
-        groups::over_time(&view, Kind::WORKED),
+        groups::over_time(&view, Kind::WORKED, false),
         people::ranked(&view),
     )?;
     for time in &mut times {

@@ -198,7 +198,7 @@ async fn one_person(view: View, person: i64, title: String) -> Result<Response> 
         title,
         answer,
         figures,
-        tables: vec![groups::by_stage(&view), time, errors::confusions(&view, &slips)],
+        tables: vec![groups::by_stage(&view), time, errors::confusions(&view, &slips, None)],
         selects: view.selects(),
         ..Report::default()
     };

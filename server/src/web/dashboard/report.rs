@@ -183,7 +183,7 @@ impl View {
             waiting: (waiting > 0).then(|| {
                 count(waiting as f64) + if waiting == queue::MOST_COUNTED { " or more" } else { "" }
             }),
-            glossary: self.page("glossary").keeping(&self.link, &["names-page", "names-sort"]),
+            glossary: self.link.clone().at(Link::dashboard(self.project(), "glossary")),
             report,
         })
     }

@@ -1,6 +1,7 @@
 //! One kind of table for every dashboard. It sorts, pages, draws its chart and downloads as CSV.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
 use transcript::score::Estimate;
 
@@ -14,6 +15,8 @@ use crate::formats::spreadsheet;
 struct Cell {
     text: String,
     figure: Option<Estimate>,
+    /// It is a term that the glossary has.
+    is_known: bool,
 }
 
 struct Column {
@@ -83,12 +86,19 @@ impl<'a, T> Rows<'a, T> {
     }
 
     pub fn text<S: ToString>(self, title: &str, text: impl Fn(&T) -> S) -> Self {
-        self.column(title, Format::Text, |row| Cell { text: text(row).to_string(), figure: None })
+        self.column(title, Format::Text, |row| Cell {
+            text: text(row).to_string(),
+            ..Cell::default()
+        })
     }
 
-    /// An empty term is in the glossary already.
-    pub fn terms(self, term: impl Fn(&T) -> String) -> Self {
-        self.text("Glossary", term).last(|column| column.format = Format::Term)
+    /// A button that adds the row's term, if it has one, unless the glossary has it already.
+    pub fn terms(self, glossary: &[String], term: impl Fn(&T) -> Option<&str>) -> Self {
+        let known: HashSet<String> = glossary.iter().map(|term| term.to_lowercase()).collect();
+        self.column("Glossary", Format::Term, |row| {
+            let text = term(row).unwrap_or_default().to_string();
+            Cell { is_known: known.contains(&text.to_lowercase()), text, figure: None }
+        })
     }
 
     pub fn figure(self, title: &str, format: Format, of: impl Fn(&T) -> Option<Estimate>) -> Self {
@@ -233,7 +243,7 @@ impl Table {
 
     fn cell(&self, row: usize, place: usize) -> ShownCell {
         let column = &self.columns[place];
-        let (Cell { text, figure }, format) = (&column.cells[row], column.format);
+        let (Cell { text, figure, is_known }, format) = (&column.cells[row], column.format);
         let class = match figure {
             _ if format.is_text() => "text",
             Some(figure) if format.has_interval() && figure.interval.is_none() => "number faint",
@@ -250,17 +260,21 @@ impl Table {
         ShownCell {
             text: match figure {
                 Some(figure) => format.short(figure.value),
+                None if *is_known => "in the glossary".into(),
                 None if format.is_text() => text.clone(),
                 None => NOTHING.into(),
             },
             interval: figure.filter(|_| format.has_interval()).map(|one| format.interval(one)),
             class,
             link,
-            is_term: format == Format::Term,
+            is_term: format == Format::Term && !is_known && !text.is_empty(),
         }
     }
 
     fn drawing(&self, chart: Chart, rows: &[usize]) -> Option<Drawing> {
+        // The total of plain numbers would dwarf the other rows.
+        let is_summed = self.columns.iter().any(|one| one.is_charted && !one.format.has_interval());
+        let rows = rows.strip_prefix(&[0]).filter(|_| self.has_total && is_summed).unwrap_or(rows);
         let labels: Vec<&str> = rows.iter().map(|&row| &*self.columns[0].cells[row].text).collect();
         let series = self.columns.iter().filter(|column| column.is_charted).map(|column| Series {
             name: &column.title,
@@ -333,7 +347,7 @@ impl Table {
         for row in self.order(link) {
             record.clear();
             for Column { format, cells, .. } in columns() {
-                let Cell { text, figure } = &cells[row];
+                let Cell { text, figure, .. } = &cells[row];
                 let number = |value: Option<f64>| {
                     let rounded = |value: f64| (value * format.scale().0 * 1e4).round() / 1e4 + 0.0;
                     value.map_or(String::new(), |value| rounded(value).to_string())

@@ -10,6 +10,7 @@ use chrono::Utc;
 use serde::Deserialize;
 use transcript::score::{Count, Sums};
 
+use super::chart::Chart;
 use super::format::{Format, counted};
 use super::groups::pace;
 use super::link::Link;
@@ -129,6 +130,8 @@ pub async fn page(
         .count("Reworked", |(_, done)| done.reworked)
         .opens("mode", Kind::Rework.key())
         .number("Accepted audio minutes", 1, |(_, done)| Some(done.accepted_minutes()))
+        .charted()
+        .chart(Chart::Dots)
         .number("Minutes open again", 1, |(_, done)| Some(done.reopened_ms / MINUTE_MS));
     if this.is_some() {
         rows = rows.number("Minutes accepted since freezing", 1, |(key, done)| {

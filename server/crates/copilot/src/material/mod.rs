@@ -30,14 +30,24 @@ static FUNCTION_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 /// Coverage is given for this many of the material's most frequent words.
 pub const TOP_WORDS: [usize; 2] = [100, 1_000];
 
+fn is_function_word(word: &str) -> bool {
+    FUNCTION_WORDS.contains(word.split('\'').next().unwrap_or_default())
+}
+
+/// Whether it has more than English function words.
+pub fn has_content(text: &str) -> bool {
+    !words(text).iter().all(|word| is_function_word(word))
+}
+
 /// A word of no common English word list.
 fn is_rare(word: &Word) -> bool {
     word.rarity > 0.5 && word.text.starts_with(char::is_alphabetic)
 }
 
 fn is_name(word: &Word) -> bool {
-    let is_pronoun = word.text.split('\'').next() == Some("i");
-    (word.is_name || !word.is_known) && word.text.starts_with(char::is_alphabetic) && !is_pronoun
+    let is_letter = word.text.split('\'').next().is_some_and(|stem| stem.len() == 1)
+        && word.text.len() <= "i'll".len();
+    (word.is_name || !word.is_known) && word.text.starts_with(char::is_alphabetic) && !is_letter
 }
 
 /// What an English text says of its speech.
@@ -99,9 +109,8 @@ pub fn measure(texts: &[String], guide: &Guide) -> Vec<Measured> {
         if let Some(models) = &models {
             let said = Word::said_in(text);
             for word in &said {
-                let stem = word.text.split('\'').next().unwrap_or_default();
                 one.said += 1.0;
-                one.function_words += f64::from(FUNCTION_WORDS.contains(stem));
+                one.function_words += f64::from(is_function_word(&word.text));
                 one.rare_words += f64::from(is_rare(word) || is_name(word));
                 one.phonemes += word.phonemes.len() as f64;
                 one.surprise[0] -= f64::from(word.prior);

@@ -4,7 +4,7 @@
 //! ratio then needs only sums, which can be kept as totals.
 
 /// With fewer texts than this, there is no interval.
-const FEWEST_TEXTS: f64 = 10.0;
+pub const FEWEST_TEXTS: f64 = 10.0;
 /// If nothing was seen, this many events would have shown with a chance of 97.5%.
 const UNSEEN: f64 = 3.69;
 

@@ -16,7 +16,7 @@ use serde::Serialize;
 pub use crate::align::Weights;
 use crate::align::{Step, align_weighted, regions};
 use crate::guide::{Guide, Unit};
-pub use estimate::{Estimate, Ratio};
+pub use estimate::{Estimate, FEWEST_TEXTS, Ratio};
 pub use grid::{Column, grid};
 pub use highlights::Hits;
 pub use mistakes::Mistake;
