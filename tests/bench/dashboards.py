@@ -10,6 +10,7 @@ earlier days. Filling takes some minutes and about 5 GB, goes on where it stoppe
 import argparse
 import itertools
 import json
+import os
 import random
 import signal
 import statistics
@@ -154,7 +155,8 @@ def main():
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     command = [options.htec, "serve", "--demo", "--data", options.data, "--listen", "127.0.0.1:0", "--models", "nowhere"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    quiet = os.environ | {"RUST_LOG": "off", "DATABASE_URL": ""}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=quiet) as server:
         try:
             link = next(line.split()[1] for line in server.stdout if line.startswith("lead: "))
             fill(options.data, options.copies)

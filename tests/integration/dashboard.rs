@@ -141,7 +141,20 @@ async fn figures_are_pooled_agree_everywhere_and_follow_the_reference() {
     assert!(diff.contains("1 substituted, 4 deleted, 0 inserted"));
     assert_eq!(diff.matches("class=\"deleted\"").count(), 4 * 4);
     let exported = server.workspace.export("work");
-    assert_eq!(exported.iter().find(|row| row["id"] == "3").unwrap()["wer"]["final"], 1.0);
+    let row = exported.iter().find(|row| row["id"] == "3").unwrap();
+    assert_eq!(
+        ["substitutions", "deletions", "insertions"].map(|kind| &row[format!("final_{kind}")]),
+        [1, 4, 0]
+    );
+
+    // A new style rule rescores by itself.
+    assert_eq!(
+        lead.set_style(&[("spellings", "news, anything")]).await.status(),
+        StatusCode::SEE_OTHER
+    );
+    scored(&server).await;
+    let listed = table(&lead, "/submissions?csv=submissions").await;
+    assert_eq!(cells(&listed["3"], ["S", "D", "I"]), ["0", "4", "0"]);
 
     for bad in ["?from=soon", "?mode=fast", "/submissions?before=1", "/people?people-page=x"] {
         let status = lead.get(&format!("{DASHBOARD}{bad}")).await.status();

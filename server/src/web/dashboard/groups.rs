@@ -12,7 +12,7 @@ use crate::store::analysis::Kind;
 use crate::store::analysis::totals::{Step, Wanted};
 
 pub const STAGES: [&str; 4] = ["Raw", "Checker", "Filler", "Final"];
-pub const UNSCORED: &str = "No submission here has a reference yet, so there is no word error rate. Import gold, or let the plan make references.";
+pub const UNSCORED: &str = "No submission here has an independent reference yet, so there is no word error rate. Import gold, or let the plan make references.";
 
 /// A person, a day, a cohort or a cause.
 pub struct Group {

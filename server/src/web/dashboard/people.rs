@@ -162,7 +162,10 @@ async fn one_person(view: View, person: i64, title: String) -> Result<Response> 
             counted(scored[Count::WORDS], "word"),
             Format::Percent.short(team.value)
         ),
-        None => "None of this work has a reference yet, so there is no word error rate.".into(),
+        None => {
+            "None of this work has an independent reference yet, so there is no word error rate."
+                .into()
+        }
     }];
     let change = scored.change(0, 3).filter(|_| view.kind.has_raw());
     answer.extend(

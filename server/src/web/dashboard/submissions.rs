@@ -129,7 +129,7 @@ pub async fn page(State(app): State<App>, member: Member, link: Link) -> Result<
         .continued(next);
     let report = Report {
         page: "submissions",
-        title: format!("Submissions {}", description.join(" ")),
+        title: format!("Submissions {}", description.join(" ")).trim_end().into(),
         answer: found
             .is_empty()
             .then(|| "No submission fits these filters.".into())
