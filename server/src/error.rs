@@ -1,5 +1,7 @@
 //! The ways in which a request can fail. `web` turns each into a response.
 
+use std::io::ErrorKind;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,9 +20,23 @@ pub enum Error {
     #[error("This clip was changed in another tab or window.")]
     Conflict,
     #[error("{0}")]
+    TooMany(String),
+    #[error("{0}")]
     Unavailable(String),
+    #[error("The server's disk is full. Ask its operator to make room, and try again.")]
+    DiskFull,
     #[error(transparent)]
-    Internal(#[from] anyhow::Error),
+    Internal(anyhow::Error),
+}
+
+impl From<anyhow::Error> for Error {
+    fn from(error: anyhow::Error) -> Self {
+        let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+        let is_full = |cause: &std::io::Error| {
+            matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+        };
+        if causes.any(is_full) { Self::DiskFull } else { Self::Internal(error) }
+    }
 }
 
 impl Error {
@@ -33,7 +49,11 @@ impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         /// Postgres refuses NUL in text and in JSON with these codes.
         const BAD_CHARACTER: [&str; 2] = ["22021", "22P05"];
+        const DISK_FULL: &str = "53100";
+        /// Shutting down, crashed, or starting up.
+        const AWAY: &str = "57P0";
         let cause = error.as_database_error();
+        let code = cause.and_then(|cause| cause.code()).unwrap_or_default();
         match cause.and_then(|cause| cause.constraint()) {
             Some("users_email_key") => {
                 Self::invalid("There is already an account with this email address.")
@@ -47,11 +67,16 @@ impl From<sqlx::Error> for Error {
             Some("correction_runs_running_key") => {
                 Self::invalid("Autocorrection is already running.")
             }
-            _ if cause
-                .and_then(|cause| cause.code())
-                .is_some_and(|code| BAD_CHARACTER.contains(&&*code)) =>
-            {
+            _ if BAD_CHARACTER.contains(&&*code) => {
                 Self::invalid("Text cannot hold a NUL character.")
+            }
+            _ if code == DISK_FULL => Self::DiskFull,
+            _ if code.starts_with(AWAY)
+                || matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut) =>
+            {
+                Self::Unavailable(
+                    "The database does not answer just now. Try again in a moment.".into(),
+                )
             }
             _ if matches!(error, sqlx::Error::RowNotFound) => Self::NotFound,
             _ => Self::Internal(error.into()),

@@ -11,16 +11,20 @@ mod help;
 mod import;
 mod jobs;
 pub mod models;
+mod monitor;
 mod objects;
 mod plans;
 pub mod postgres;
 mod recording;
 mod store;
 mod training;
+mod uploads;
 mod web;
 mod work;
 
 use std::sync::Arc;
+
+pub use import::sources::Sources;
 
 /// What pages and jobs share.
 #[derive(Clone)]

@@ -1,7 +1,9 @@
 //! The `htec` command line.
 
 mod assist;
+mod backup;
 mod consensus;
+mod doctor;
 mod eval;
 mod export;
 mod import;
@@ -9,13 +11,14 @@ mod listener;
 mod output;
 mod score;
 mod serve;
+mod service;
 mod study;
 mod train;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -55,6 +58,8 @@ impl Global {
 enum Command {
     /// Run the web application
     Serve(serve::Arguments),
+    /// Do background work for servers that share the database and the store
+    Worker(service::Arguments),
     /// Add audio to a project, with any manifests, gold and transcriptions
     Import(import::Arguments),
     /// Write a project's work as a table, a training set, subtitles or for sclite
@@ -73,6 +78,16 @@ enum Command {
     TrainConsensus(consensus::Training),
     /// Measure both models on transcriptions with gold
     Eval(eval::Arguments),
+    /// Copy the database, audio and trained models to a folder, even while htec runs
+    Backup(backup::Arguments),
+    /// Fill a new data folder or an empty database from a backup
+    Restore(backup::Arguments),
+    /// Check the data folder, the database, the store and the models
+    Doctor(doctor::Arguments),
+    /// Print a link with which someone can choose a new password
+    ResetPassword(doctor::Reset),
+    /// Print the script that completes htec's commands in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// Parses an option by the name that its value has in JSON.
@@ -87,6 +102,7 @@ pub fn run() -> Result<()> {
     let result = runtime.block_on(async {
         match command {
             Command::Serve(arguments) => serve::run(arguments, &global).await,
+            Command::Worker(arguments) => service::work(arguments, &global).await,
             Command::Import(arguments) => interruptible(import::run(arguments, &global)).await,
             Command::Export(arguments) => interruptible(export::run(arguments, &global)).await,
             Command::Correct(arguments) => assist::correct(arguments, &global).await,
@@ -96,6 +112,17 @@ pub fn run() -> Result<()> {
             Command::Train(arguments) => train::run(arguments, &global).await,
             Command::TrainConsensus(arguments) => consensus::train(arguments, &global).await,
             Command::Eval(arguments) => eval::run(arguments, &global).await,
+            Command::Backup(arguments) => interruptible(backup::backup(arguments, &global)).await,
+            Command::Restore(arguments) => interruptible(backup::restore(arguments, &global)).await,
+            Command::Doctor(arguments) => interruptible(doctor::run(arguments, &global)).await,
+            Command::ResetPassword(arguments) => {
+                interruptible(doctor::reset_password(arguments, &global)).await
+            }
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "htec", &mut script);
+                Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
+            }
         }
     });
     // A model may still be loading on a blocking thread, and nobody needs it now.

@@ -11,8 +11,9 @@ use crate::formats::rows;
 use crate::import::sources::Sources;
 use crate::import::{Cutting, Importer, Target};
 use crate::store::accounts::{self, NewUser};
+use crate::store::analysis::progress::progress;
 use crate::store::projects::{self, Role};
-use crate::store::{clips, new_token, tasks};
+use crate::store::{credentials, new_token, tasks};
 pub use simulate::Simulate;
 
 const PROJECT: &str = "demo";
@@ -64,7 +65,7 @@ pub async fn prepare(app: &App) -> anyhow::Result<Vec<Link>> {
 
     let manifest = Files::get(MANIFEST).context("the demo has no manifest")?.data;
     let rows = rows::rows(&manifest[..]).collect::<Result<Vec<_>, _>>()?;
-    if clips::counts(&app.db, project).await?.clips < rows.len() as i64 {
+    if progress(&app.db, project).await?.clips < rows.len() as i64 {
         import(app, project).await?;
     }
     let mut transaction = app.db.begin().await?;
@@ -82,6 +83,14 @@ pub async fn prepare(app: &App) -> anyhow::Result<Vec<Link>> {
     }
     transaction.commit().await?;
     Ok(links)
+}
+
+/// Outside the demo, its accounts keep no way in.
+pub async fn shut_out(app: &App) -> anyhow::Result<()> {
+    for user in accounts::demo_accounts(&app.db).await? {
+        credentials::shut_out(&app.db, user).await?;
+    }
+    Ok(())
 }
 
 fn email(name: &str) -> String {

@@ -9,13 +9,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::webhook;
-use crate::App;
 use crate::error::{Error, Result};
 use crate::import::columns::Columns;
 use crate::import::locate::Reach;
 use crate::import::sources::Sources;
 use crate::import::{Cutting, Importer, Target};
 use crate::store::imports::{self, State};
+use crate::{App, uploads};
+
+/// They are spread over about a minute and a half.
+const ATTEMPTS: i16 = 5;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Origin {
@@ -32,12 +35,6 @@ pub struct Plan {
     pub cutting: Cutting,
 }
 
-impl App {
-    pub fn uploads(&self) -> PathBuf {
-        self.data.join("uploads")
-    }
-}
-
 impl Plan {
     /// Runs `read` on its sources, away from the threads that serve requests.
     pub async fn read<T: Send + 'static>(
@@ -47,7 +44,9 @@ impl Plan {
     ) -> Result<T> {
         let allowed = app.access.import_root.as_deref();
         let (path, upload) = match &self.origin {
-            Origin::Upload(name) => (app.uploads().join(name), Some(app.uploads().join(name))),
+            Origin::Upload(name) => {
+                uploads::folder(app, name).await.map(|folder| (folder.clone(), Some(folder)))?
+            }
             Origin::Server(path) => {
                 let root = allowed.ok_or_else(|| {
                     Error::invalid("The operator has allowed no folder on the server for imports.")
@@ -65,10 +64,10 @@ impl Plan {
         opened.map_err(|error| Error::Invalid(format!("This cannot be imported: {error:#}.")))
     }
 
-    pub async fn remove_upload(&self, app: &App) {
-        if let Origin::Upload(name) = &self.origin {
-            // It is gone already if the job is run a second time.
-            let _ = tokio::fs::remove_dir_all(app.uploads().join(name)).await;
+    pub async fn remove_upload(&self, app: &App) -> Result<()> {
+        match &self.origin {
+            Origin::Upload(name) => Ok(uploads::remove(app, name).await?),
+            Origin::Server(_) => Ok(()),
         }
     }
 }
@@ -93,19 +92,24 @@ impl TaskHandler for Import {
     const IDENTIFIER: &'static str = "import";
 
     async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
-        self.work(&super::app(&context)).await
+        self.work(&super::app(&context), *context.job().attempts() < ATTEMPTS).await
     }
 }
 
 impl Import {
-    async fn work(self, app: &App) -> Result<()> {
+    async fn work(self, app: &App, may_retry: bool) -> Result<()> {
         let Some(import) = imports::list(&app.db, self.project, Some(self.import)).await?.pop()
         else {
             return Ok(());
         };
         if import.state == State::Running {
-            let error =
-                self.import_all(app, &import.plan).await.err().map(|error| format!("{error:#}"));
+            let error = match self.import_all(app, &import.plan).await {
+                // The database or the store may only be away, and the queue will try again.
+                Err(error @ (Error::Unavailable(_) | Error::Internal(_))) if may_retry => {
+                    return Err(error);
+                }
+                outcome => outcome.err().map(|error| format!("{error:#}")),
+            };
             let mut transaction = app.db.begin().await?;
             imports::finish(&mut *transaction, self.import, error.as_deref()).await?;
             webhook::announce(
@@ -118,8 +122,7 @@ impl Import {
             .await?;
             transaction.commit().await?;
         }
-        import.plan.remove_upload(app).await;
-        Ok(())
+        import.plan.remove_upload(app).await
     }
 
     async fn import_all(&self, app: &App, plan: &Plan) -> Result<()> {

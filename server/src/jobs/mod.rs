@@ -2,6 +2,7 @@
 
 pub mod correct;
 pub mod import;
+pub mod purge;
 pub mod recognize;
 pub mod train;
 pub mod webhook;
@@ -18,6 +19,7 @@ use crate::error::Result;
 const SCHEMA: &str = "graphile_worker";
 /// A worker that has been silent this long is taken for dead, and its jobs go back in the queue.
 const SILENCE: Duration = Duration::from_secs(15);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 const HEARTBEAT: Duration = Duration::from_secs(3);
 
 pub fn queue(db: &PgPool) -> WorkerUtils {
@@ -51,9 +53,42 @@ pub fn app(context: &WorkerContext) -> App {
 
 /// Works until `stop`. Each kind of job has its own worker, so that an hour of training holds up
 /// neither recognition nor autocorrection.
-pub async fn run(app: App, stop: CancellationToken) -> anyhow::Result<()> {
-    let work = async |options: WorkerOptions, concurrency: usize| {
-        let worker = options
+pub async fn run(app: &App, stop: &CancellationToken) {
+    let work = |define: fn(WorkerOptions) -> WorkerOptions, concurrency| {
+        work(app, stop, define, concurrency)
+    };
+    let with_models = async {
+        if stop.run_until_cancelled(app.help.recognizer.wait()).await.is_some() {
+            tokio::join!(
+                work(|jobs| jobs.define_job::<recognize::Recognize>(), 2),
+                work(
+                    |jobs| jobs
+                        .define_job::<correct::Correct>()
+                        .define_job::<crate::demo::Simulate>(),
+                    1
+                ),
+                work(|jobs| jobs.define_job::<train::Train>(), 1),
+                work(crate::plans::slow_jobs, 1),
+            );
+        }
+    };
+    tokio::join!(
+        with_models,
+        work(|jobs| crate::analysis::jobs(crate::plans::jobs(jobs)), 2),
+        work(|jobs| jobs.define_job::<import::Import>().define_job::<purge::Purge>(), 2),
+        work(|jobs| jobs.define_job::<webhook::Deliver>(), 4)
+    );
+}
+
+/// A worker ends when it loses the database, so another takes its place.
+async fn work(
+    app: &App,
+    stop: &CancellationToken,
+    define: fn(WorkerOptions) -> WorkerOptions,
+    concurrency: usize,
+) {
+    while !stop.is_cancelled() {
+        let options = define(WorkerOptions::default())
             .pg_pool(app.db.clone())
             .schema(SCHEMA)
             .concurrency(concurrency)
@@ -66,27 +101,9 @@ pub async fn run(app: App, stop: CancellationToken) -> anyhow::Result<()> {
             .shutdown_signal(stop.clone().cancelled_owned())
             .shutdown_grace_period(Duration::from_secs(1))
             .shutdown_interrupted_job_retry_delay(Duration::ZERO);
-        anyhow::Ok(worker.init().await?.run().await?)
-    };
-    let with_models = async {
-        if stop.run_until_cancelled(app.help.recognizer.wait()).await.is_none() {
-            return Ok(());
+        if let Err(error) = async { anyhow::Ok(options.init().await?.run().await?) }.await {
+            tracing::warn!("a worker has stopped, and will start again: {error}");
+            tokio::time::sleep(RETRY_AFTER).await;
         }
-        let queue = WorkerOptions::default;
-        tokio::try_join!(
-            work(queue().define_job::<recognize::Recognize>(), 2),
-            work(queue().define_job::<correct::Correct>().define_job::<crate::demo::Simulate>(), 1),
-            work(queue().define_job::<train::Train>(), 1),
-            work(crate::plans::slow_jobs(queue()), 1),
-        )
-        .map(drop)
-    };
-    let quick = crate::analysis::jobs(crate::plans::jobs(WorkerOptions::default()));
-    tokio::try_join!(
-        with_models,
-        work(quick, 2),
-        work(WorkerOptions::default().define_job::<import::Import>(), 1),
-        work(WorkerOptions::default().define_job::<webhook::Deliver>(), 4)
-    )
-    .map(drop)
+    }
 }

@@ -6,8 +6,10 @@ mod binaries;
 
 use std::fs::File;
 use std::io::Write;
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
@@ -16,6 +18,8 @@ use sqlx::{ConnectOptions, Connection};
 use account::Account;
 
 const USER: &str = "htec";
+const PAUSE: Duration = Duration::from_millis(200);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct PrivatePostgres {
     folder: PathBuf,
@@ -48,28 +52,60 @@ impl PrivatePostgres {
         if major.is_none() {
             this.initialize()?;
         }
-        if this.ping().await.is_err() {
-            let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-            let settings = format!(
-                "-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c log_min_error_statement=panic -c log_error_verbosity=terse -c jit=off"
-            );
-            let log = this.folder.join("postgres.log");
-            this.control(&["start", "--options", &settings])
-                .with_context(|| format!("cannot start Postgres; see {}", log.display()))?;
-        }
+        this.launch().await?;
         this.turn.unlock()?;
         Ok(this)
     }
 
-    pub fn options(&self) -> Result<PgConnectOptions> {
+    /// Starts it again after a crash.
+    pub async fn revive(&self) -> Result<()> {
+        while self.turn.try_lock().is_err() {
+            tokio::time::sleep(PAUSE).await;
+        }
+        let launched = self.launch().await;
+        self.turn.unlock()?;
+        launched
+    }
+
+    /// After a crash, old processes may take a moment to go, or Postgres may be recovering by itself.
+    async fn launch(&self) -> Result<()> {
+        let (started, old_port) = (Instant::now(), self.port().ok());
+        while self.ping().await.is_err() {
+            // The old port lets the processes that use it find it again.
+            let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+            let port = bind(old_port.unwrap_or(0)).or_else(|_| bind(0))?.local_addr()?.port();
+            let settings = format!(
+                "-p {port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c log_min_error_statement=panic -c log_error_verbosity=terse -c jit=off"
+            );
+            match self.control(&["start", "--options", &settings]) {
+                Err(_) if old_port.is_some() && started.elapsed() < PATIENCE => {
+                    tokio::time::sleep(PAUSE).await
+                }
+                result => {
+                    let log = self.folder.join("postgres.log");
+                    return result
+                        .with_context(|| format!("cannot start Postgres; see {}", log.display()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn port(&self) -> Result<u16> {
         // The fourth line of this file is the port.
         let running = std::fs::read_to_string(self.folder.join("cluster/postmaster.pid"))?;
-        let port =
-            running.lines().nth(3).context("Postgres has not named its port")?.trim().parse()?;
+        Ok(running.lines().nth(3).context("Postgres has not named its port")?.trim().parse()?)
+    }
+
+    pub fn is_listening(&self) -> bool {
+        self.port().is_ok_and(|port| TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok())
+    }
+
+    pub fn options(&self) -> Result<PgConnectOptions> {
         let password = std::fs::read_to_string(self.folder.join("password"))?;
         let options = PgConnectOptions::new_without_pgpass()
             .host("127.0.0.1")
-            .port(port)
+            .port(self.port()?)
             .ssl_mode(PgSslMode::Disable);
         Ok(options.username(USER).password(&password).database("postgres"))
     }

@@ -5,7 +5,7 @@ use sqlx::{PgConnection, PgExecutor, PgPool};
 
 use super::projects::Role;
 use super::{new_token, token_hash};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 pub const SESSION_DAYS: i32 = 30;
 pub const INVITATION_DAYS: i32 = 7;
@@ -36,12 +36,13 @@ pub async fn create_user(db: impl PgExecutor<'_>, user: NewUser<'_>) -> Result<i
 pub struct Credentials {
     pub id: i64,
     pub password_hash: Option<String>,
+    pub can_sign_in: bool,
 }
 
 pub async fn credentials(db: impl PgExecutor<'_>, email: &str) -> Result<Option<Credentials>> {
     let query = sqlx::query_as!(
         Credentials,
-        "SELECT id, password_hash FROM users WHERE lower(email) = lower($1)",
+        "SELECT id, password_hash, can_sign_in FROM users WHERE lower(email) = lower($1)",
         email
     );
     Ok(query.fetch_optional(db).await?)
@@ -55,7 +56,7 @@ pub async fn make_owner(db: &mut PgConnection, user: i64) -> Result<()> {
          SELECT p.id, $1, 'lead' FROM projects p
          WHERE NOT EXISTS (
              SELECT FROM memberships m JOIN users u ON u.id = m.user_id
-             WHERE m.project_id = p.id AND m.role = 'lead' AND u.password_hash IS NOT NULL)
+             WHERE m.project_id = p.id AND m.role = 'lead' AND u.can_sign_in)
          ON CONFLICT (project_id, user_id) DO UPDATE SET role = 'lead'",
         user
     )
@@ -78,21 +79,23 @@ pub async fn may_create_projects(db: &PgPool, user: i64) -> Result<bool> {
 pub async fn start_session(db: &PgPool, user: i64) -> Result<String> {
     let token = new_token()?;
     sqlx::query!("DELETE FROM sessions WHERE expires_at < now()").execute(db).await?;
-    sqlx::query!(
-        "INSERT INTO sessions VALUES ($1, $2, now() + make_interval(days => $3))",
+    // The lock keeps a session from slipping in while the account is being deactivated.
+    let insert = sqlx::query!(
+        "INSERT INTO sessions SELECT $1, id, now() + make_interval(days => $3) FROM users WHERE id = $2 AND is_active FOR SHARE",
         token_hash(&token),
         user,
         SESSION_DAYS
-    )
-    .execute(db)
-    .await?;
-    Ok(token)
+    );
+    match insert.execute(db).await?.rows_affected() {
+        0 => Err(Error::invalid("This account has been deactivated. Ask your project's lead.")),
+        _ => Ok(token),
+    }
 }
 
 pub async fn session_user(db: &PgPool, token: &str) -> Result<Option<User>> {
     let query = sqlx::query_as!(
         User,
-        "SELECT u.id, u.name FROM sessions s JOIN users u ON u.id = s.user_id WHERE s.token_hash = $1 AND s.expires_at > now()",
+        "SELECT u.id, u.name FROM sessions s JOIN users u ON u.id = s.user_id WHERE s.token_hash = $1 AND s.expires_at > now() AND u.is_active",
         token_hash(token)
     );
     Ok(query.fetch_optional(db).await?)
@@ -106,7 +109,12 @@ pub async fn end_session(db: &PgPool, token: &str) -> Result<()> {
 }
 
 /// Returns the token of its link.
-pub async fn invite(db: &PgPool, project: Option<i64>, role: Role, note: &str) -> Result<String> {
+pub async fn invite(
+    db: impl PgExecutor<'_>,
+    project: Option<i64>,
+    role: Role,
+    note: &str,
+) -> Result<String> {
     let token = new_token()?;
     sqlx::query!(
         "INSERT INTO invitations (token_hash, project_id, role, note, expires_at)
@@ -125,10 +133,9 @@ pub async fn invite(db: &PgPool, project: Option<i64>, role: Role, note: &str) -
 /// A new link for the first lead, in place of any earlier one, until someone has used it.
 pub async fn invite_first_lead(db: &PgPool) -> Result<Option<String>> {
     sqlx::query!("DELETE FROM invitations WHERE project_id IS NULL").execute(db).await?;
-    let owners =
-        sqlx::query_scalar!("SELECT id FROM users WHERE is_owner AND password_hash IS NOT NULL")
-            .fetch_all(db)
-            .await?;
+    let owners = sqlx::query_scalar!("SELECT id FROM users WHERE is_owner AND can_sign_in")
+        .fetch_all(db)
+        .await?;
     if owners.is_empty() { invite(db, None, Role::Lead, "").await.map(Some) } else { Ok(None) }
 }
 
@@ -149,8 +156,9 @@ pub async fn invitation(db: impl PgExecutor<'_>, token: &str) -> Result<Option<I
     Ok(query.fetch_optional(db).await?)
 }
 
-pub async fn use_invitation(db: &mut PgConnection, token: &str) -> Result<()> {
-    sqlx::query!("DELETE FROM invitations WHERE token_hash = $1", token_hash(token))
+/// It voids the person's reset link, whose maker may have no say in the new project.
+pub async fn use_invitation(db: &mut PgConnection, token: &str, user: i64) -> Result<()> {
+    sqlx::query!("WITH voided AS (DELETE FROM password_resets WHERE user_id = $2) DELETE FROM invitations WHERE token_hash = $1", token_hash(token), user)
         .execute(db)
         .await?;
     Ok(())
@@ -179,6 +187,12 @@ pub async fn withdraw_invitation(db: &PgPool, project: i64, id: i64) -> Result<(
     Ok(())
 }
 
+pub async fn demo_accounts(db: &PgPool) -> Result<Vec<i64>> {
+    Ok(sqlx::query_scalar!("SELECT id FROM users WHERE email LIKE '%@demo.invalid'")
+        .fetch_all(db)
+        .await?)
+}
+
 pub async fn preferences(db: &PgPool, user: i64) -> Result<serde_json::Value> {
     Ok(sqlx::query_scalar!("SELECT preferences FROM users WHERE id = $1", user)
         .fetch_one(db)
@@ -199,10 +213,7 @@ pub async fn change_preferences(
         most_bytes as i32
     );
     match update.execute(db).await?.rows_affected() {
-        0 => Err(crate::error::Error::Invalid(format!(
-            "Settings hold at most {} KB.",
-            most_bytes >> 10
-        ))),
+        0 => Err(Error::Invalid(format!("Settings hold at most {} KB.", most_bytes >> 10))),
         _ => Ok(()),
     }
 }

@@ -100,6 +100,8 @@ pub async fn create_for(db: &PgPool, user: i64, name: &str) -> Result<i64> {
     let mut transaction = db.begin().await?;
     let project = create(&mut *transaction, name).await?;
     add_member(&mut *transaction, project, user, Role::Lead).await?;
+    super::audit::record(&mut *transaction, Some(user), Some(project), "created the project", name)
+        .await?;
     transaction.commit().await?;
     Ok(project)
 }
@@ -138,30 +140,22 @@ pub async fn add_member(
     Ok(insert.execute(db).await?.rows_affected() > 0)
 }
 
-/// No role takes them off the project. Their work stays.
-pub async fn set_role(db: &PgPool, project: i64, user: i64, role: Option<Role>) -> Result<()> {
-    match role {
-        Some(role) => {
-            sqlx::query!(
-                "UPDATE memberships SET role = $3 WHERE project_id = $1 AND user_id = $2",
-                project,
-                user,
-                role as Role
-            )
-            .execute(db)
-            .await?
-        }
-        None => {
-            sqlx::query!(
-                "DELETE FROM memberships WHERE project_id = $1 AND user_id = $2",
-                project,
-                user
-            )
-            .execute(db)
-            .await?
-        }
-    };
-    Ok(())
+/// No role takes them off the project. Their work stays. Returns their email address, if they were a member.
+pub async fn set_role(
+    db: &PgPool,
+    project: i64,
+    user: i64,
+    role: Option<Role>,
+) -> Result<Option<String>> {
+    let query = sqlx::query_scalar!(
+        "WITH changed AS (UPDATE memberships SET role = $3 WHERE project_id = $1 AND user_id = $2 AND $3::role IS NOT NULL RETURNING user_id),
+              removed AS (DELETE FROM memberships WHERE project_id = $1 AND user_id = $2 AND $3::role IS NULL RETURNING user_id)
+         SELECT email FROM users WHERE id IN (TABLE changed UNION TABLE removed)",
+        project,
+        user,
+        role as Option<Role>
+    );
+    Ok(query.fetch_optional(db).await?)
 }
 
 /// The user's projects, or just the one named.
@@ -185,12 +179,13 @@ pub struct Member {
     pub name: String,
     pub email: String,
     pub role: Role,
+    pub is_active: bool,
 }
 
 pub async fn members(db: &PgPool, project: i64) -> Result<Vec<Member>> {
     let query = sqlx::query_as!(
         Member,
-        r#"SELECT u.id, u.name, u.email, m.role AS "role: Role" FROM memberships m JOIN users u ON u.id = m.user_id
+        r#"SELECT u.id, u.name, u.email, u.is_active, m.role AS "role: Role" FROM memberships m JOIN users u ON u.id = m.user_id
            WHERE m.project_id = $1 ORDER BY m.role DESC, lower(u.name)"#,
         project
     );

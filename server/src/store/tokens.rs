@@ -45,7 +45,7 @@ pub async fn revoke(db: &PgPool, user: i64, id: i64) -> Result<()> {
 pub async fn user(db: &PgPool, token: &str) -> Result<Option<User>> {
     let query = sqlx::query_as!(
         User,
-        "SELECT u.id, u.name FROM tokens t JOIN users u ON u.id = t.user_id WHERE t.token_hash = $1",
+        "SELECT u.id, u.name FROM tokens t JOIN users u ON u.id = t.user_id WHERE t.token_hash = $1 AND u.is_active",
         token_hash(token)
     );
     Ok(query.fetch_optional(db).await?)

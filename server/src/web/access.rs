@@ -5,6 +5,7 @@ use axum::http::header;
 use axum::http::request::Parts;
 use axum_extra::extract::CookieJar;
 
+use super::audit::Actor;
 use super::page::Frame;
 use crate::App;
 use crate::error::{Error, Result};
@@ -12,7 +13,7 @@ use crate::store::accounts::{self, User};
 use crate::store::clips::{self, Clip};
 use crate::store::passes::{self, Pass};
 use crate::store::projects::{self, Membership, Role};
-use crate::store::tokens;
+use crate::store::{administration, tokens};
 
 pub const SESSION_COOKIE: &str = "htec_session";
 
@@ -76,7 +77,11 @@ impl FromRequestParts<App> for Member {
         let user = User::from_request_parts(parts, app).await?;
         let project =
             projects::memberships(&app.db, user.id, Some(path_id(parts).await?)).await?.pop();
-        Ok(Self { user, project: project.ok_or(Error::NotFound)? })
+        let project = project.ok_or(Error::NotFound)?;
+        if let Some(Actor(actor)) = parts.extensions.get() {
+            actor.get_or_init(|| (user.id, project.id));
+        }
+        Ok(Self { user, project })
     }
 }
 
@@ -99,6 +104,36 @@ member_who!(Transcriber, Role::transcribes);
 member_who!(Reviewer, Role::reviews);
 member_who!(Analyst, Role::analyzes);
 member_who!(Lead, Role::manages);
+
+/// An owner, or the lead of any project.
+pub struct AnyLead(pub User);
+
+impl FromRequestParts<App> for AnyLead {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let user = User::from_request_parts(parts, app).await?;
+        accounts::may_create_projects(&app.db, user.id)
+            .await?
+            .then_some(Self(user))
+            .ok_or(Error::Forbidden)
+    }
+}
+
+pub struct Owner(pub User);
+
+impl FromRequestParts<App> for Owner {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let user = User::from_request_parts(parts, app).await?;
+        administration::account(&app.db, user.id)
+            .await?
+            .is_owner
+            .then_some(Self(user))
+            .ok_or(Error::Forbidden)
+    }
+}
 
 /// The pass in the path, if it is the caller's own.
 pub struct OwnPass(pub Pass);

@@ -11,7 +11,8 @@ use super::page::{self, Frame, PAGE_ROWS, Paging, render};
 use super::upload::LARGEST_UPLOAD_GB;
 use crate::App;
 use crate::error::Result;
-use crate::store::clips::{self, Counts, Listed};
+use crate::store::analysis::progress::{self, Progress};
+use crate::store::clip_list::{self, Listed};
 use crate::store::imports::{self, Import, State as Stage};
 
 pub fn router() -> Router<App> {
@@ -22,7 +23,8 @@ pub fn router() -> Router<App> {
 #[template(path = "clips.html")]
 struct ClipsPage {
     frame: Frame,
-    counts: Counts,
+    progress: Progress,
+    name: String,
     models_status: Option<String>,
     clips: Vec<Listed>,
     after: i64,
@@ -30,16 +32,24 @@ struct ClipsPage {
     has_import_root: bool,
 }
 
+#[derive(serde::Deserialize)]
+struct Search {
+    #[serde(default)]
+    name: String,
+}
+
 async fn list(
     State(app): State<App>,
     Lead(lead): Lead,
     Query(Paging { after }): Query<Paging>,
+    Query(Search { name }): Query<Search>,
 ) -> Result<Response> {
     render(ClipsPage {
         frame: lead.frame("clips"),
-        counts: clips::counts(&app.db, lead.project.id).await?,
+        progress: progress::progress(&app.db, lead.project.id).await?,
         models_status: app.help.status(),
-        clips: clips::list(&app.db, lead.project.id, after, PAGE_ROWS).await?,
+        clips: clip_list::list(&app.db, lead.project.id, name.trim(), after, PAGE_ROWS).await?,
+        name,
         after,
         imports: imports::list(&app.db, lead.project.id, None).await?,
         has_import_root: app.access.import_root.is_some(),

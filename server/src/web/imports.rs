@@ -17,7 +17,7 @@ use crate::formats::spreadsheet;
 use crate::import::Problem;
 use crate::import::columns::{Columns, ROLES, Role};
 use crate::import::sources::Sources;
-use crate::jobs::import::{self, Plan};
+use crate::jobs::import::{self, Origin, Plan};
 use crate::store::imports::{self, Import, State as Stage};
 
 const ROWS_SHOWN: usize = 6;
@@ -36,7 +36,7 @@ pub fn router() -> Router<App> {
 
 async fn discard(app: &App, import: Option<i64>) -> Result<()> {
     for plan in imports::discard(&app.db, import).await? {
-        plan.remove_upload(app).await;
+        plan.remove_upload(app).await?;
     }
     Ok(())
 }
@@ -44,8 +44,18 @@ async fn discard(app: &App, import: Option<i64>) -> Result<()> {
 /// Records an import, unless what it names cannot be opened.
 pub async fn add(app: &App, project: i64, plan: &Plan) -> Result<i64> {
     discard(app, None).await?;
-    plan.read(app, drop).await?;
-    imports::add(&app.db, project, plan).await
+    let add = async {
+        plan.read(app, drop).await?;
+        if let Origin::Upload(name) = &plan.origin {
+            crate::uploads::share(app, name).await?;
+        }
+        imports::add(&app.db, project, plan).await
+    };
+    let added = add.await;
+    if added.is_err() {
+        plan.remove_upload(app).await?;
+    }
+    added
 }
 
 async fn upload(

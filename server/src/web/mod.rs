@@ -2,11 +2,13 @@
 //! arguments show who may call it.
 
 pub mod access;
-mod accounts;
+pub mod accounts;
 mod assets;
+mod audit;
 mod clips;
 mod corrections;
 mod dashboard;
+mod deletion;
 pub mod editor;
 pub mod export;
 mod gold;
@@ -21,22 +23,27 @@ mod tokens;
 pub mod upload;
 
 use axum::http::{HeaderValue, header};
-use axum::routing::get;
 use axum::{Router, middleware};
 use tower_http::csrf::CsrfLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
-use crate::App;
 use crate::error::Error;
+use crate::{App, monitor};
 
 const CONTENT_POLICY: &str = "default-src 'self'; media-src 'self' blob:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
-pub fn router(app: App, demo_links: Vec<crate::demo::Link>) -> Router {
+pub fn router(
+    app: App,
+    demo_links: Vec<crate::demo::Link>,
+    provider: Option<accounts::provider::Provider>,
+) -> Router {
     let default_header =
         |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     Router::new()
-        .route("/healthz", get(async || "ok"))
-        .merge(accounts::router(demo_links))
+        .merge(monitor::checks())
+        .merge(accounts::router(demo_links, provider))
+        .merge(audit::router())
+        .merge(deletion::router())
         .merge(assets::router())
         .merge(clips::router())
         .merge(corrections::router())
@@ -53,6 +60,7 @@ pub fn router(app: App, demo_links: Vec<crate::demo::Link>) -> Router {
         .merge(tokens::router())
         .merge(crate::api::router())
         .fallback(async || Error::NotFound)
+        .layer(middleware::from_fn_with_state(app.clone(), audit::record))
         .layer(middleware::from_fn(page::explain_errors))
         .layer(CsrfLayer::new())
         .layer(default_header(header::CONTENT_SECURITY_POLICY, CONTENT_POLICY))
@@ -60,5 +68,6 @@ pub fn router(app: App, demo_links: Vec<crate::demo::Link>) -> Router {
         // Invitation links are secrets, and must not travel to other sites.
         .layer(default_header(header::REFERRER_POLICY, "same-origin"))
         .layer(default_header(header::CACHE_CONTROL, "no-store"))
+        .layer(middleware::from_fn(monitor::observe))
         .with_state(app)
 }

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::Request;
-use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use futures_util::Stream;
@@ -98,11 +98,6 @@ pub fn paged<Page: Future<Output = Result<Vec<(i64, String)>>>>(
     })
 }
 
-/// Whether a proxy in front says that the browser came by HTTPS.
-pub fn is_secure(headers: &HeaderMap) -> bool {
-    headers.get("x-forwarded-proto").is_some_and(|protocol| protocol == "https")
-}
-
 pub fn percent(value: Option<f64>) -> String {
     value.map_or("–".into(), |value| format!("{value:.2}%"))
 }
@@ -134,9 +129,14 @@ impl IntoResponse for Error {
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Conflict => StatusCode::CONFLICT,
+            Self::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         };
+        if matches!(self, Self::DiskFull) {
+            tracing::error!("the disk is full");
+        }
         let message = match self {
             Self::Internal(error) => {
                 tracing::error!("{error:#}");

@@ -11,6 +11,7 @@ use super::page::{self, Frame, render};
 use crate::App;
 use crate::error::Result;
 use crate::store::accounts::User;
+use crate::store::audit;
 use crate::store::tokens::{self, Token};
 
 pub fn router() -> Router<App> {
@@ -44,10 +45,12 @@ async fn add(
     Form(NewToken { name }): Form<NewToken>,
 ) -> Result<Response> {
     let token = tokens::add(&app.db, user.id, &name).await?;
+    audit::record(&app.db, Some(user.id), None, "made an API token", &name).await?;
     show(&app, user, Some(token)).await
 }
 
 async fn revoke(State(app): State<App>, user: User, Path(token): Path<i64>) -> Result<Response> {
     tokens::revoke(&app.db, user.id, token).await?;
+    audit::record(&app.db, Some(user.id), None, "revoked an API token", "").await?;
     Ok(Redirect::to("/tokens").into_response())
 }

@@ -5,12 +5,12 @@ use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::header;
 use tokio::io::AsyncWriteExt;
 
-use crate::App;
 use crate::error::{Error, Result};
 use crate::import::columns::Columns;
 use crate::import::sources::has_extension;
 use crate::import::{Cutting, archive};
 use crate::jobs::import::{Origin, Plan};
+use crate::{App, objects, uploads};
 
 pub const LARGEST_UPLOAD_GB: usize = 4;
 const MOST_FILES: usize = 50_000;
@@ -24,7 +24,10 @@ fn broken(error: MultipartError) -> Error {
 }
 
 fn refused(error: anyhow::Error) -> Error {
-    Error::Invalid(format!("Nothing was imported: {error:#}."))
+    match error.into() {
+        Error::Internal(error) => Error::Invalid(format!("Nothing was imported: {error:#}.")),
+        known => known,
+    }
 }
 
 impl FromRequest<App> for Upload {
@@ -43,9 +46,7 @@ impl FromRequest<App> for Upload {
         let mut form = Multipart::from_request(request, app)
             .await
             .map_err(|_| Error::invalid("Send a multipart form."))?;
-        let folder = std::fs::create_dir_all(app.uploads())
-            .and_then(|()| tempfile::Builder::new().prefix("upload-").tempdir_in(app.uploads()));
-        let folder = folder.map_err(anyhow::Error::from)?;
+        let folder = uploads::new_folder(app)?;
         let (mut files, mut path, mut columns, mut cutting) =
             (0, None, Columns::default(), Cutting::DEFAULT);
         while let Some(mut field) = form.next_field().await.map_err(broken)? {
@@ -85,6 +86,7 @@ impl FromRequest<App> for Upload {
             let mut file =
                 tokio::fs::File::from_std(archive::create(folder.path(), &name).map_err(refused)?);
             while let Some(chunk) = field.chunk().await.map_err(broken)? {
+                objects::room(folder.path())?;
                 file.write_all(&chunk).await.map_err(anyhow::Error::from)?;
             }
             file.flush().await.map_err(anyhow::Error::from)?;

@@ -1,5 +1,8 @@
 //! Audio, evidence and trained weights, stored by content hash.
 
+mod s3;
+mod upkeep;
+
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
@@ -17,6 +20,20 @@ use tokio::io::AsyncWriteExt;
 use crate::store::clips::Clip;
 
 const SAMPLE_BYTES: u64 = 2;
+/// Audio leaves this much of the disk free, so that Postgres can go on saving what people type.
+const RESERVE_MB: u64 = 256;
+
+/// The free bytes of the folder's disk. It counts as full once they are down to the reserve.
+pub fn room(folder: &Path) -> Result<u64> {
+    let disk = nix::sys::statvfs::statvfs(folder)?;
+    let free = disk.blocks_available() as u64 * disk.fragment_size() as u64;
+    if free < RESERVE_MB << 20 {
+        let full = std::io::Error::from(std::io::ErrorKind::StorageFull);
+        return Err(full)
+            .context(format!("{} has less than {RESERVE_MB} MB free", folder.display()));
+    }
+    Ok(free)
+}
 
 /// The SHA-256 of a file, in hex.
 pub fn content_hash(path: &Path) -> std::io::Result<String> {
@@ -105,10 +122,29 @@ impl ClipAudio {
 }
 
 #[derive(Clone)]
-pub struct Objects(Arc<dyn ObjectStore>);
+pub struct Objects {
+    store: Arc<dyn ObjectStore>,
+    is_shared: bool,
+}
 
 impl Objects {
+    /// The store that `HTEC_STORE` names, or else the one in the data folder.
     pub fn open(data: &Path) -> Result<Self> {
+        let local = Self::in_folder(data)?;
+        match std::env::var("HTEC_STORE").ok().filter(|address| !address.is_empty()) {
+            Some(address) => Ok(Self {
+                store: s3::open(&address).context("cannot use HTEC_STORE")?,
+                is_shared: true,
+            }),
+            None => Ok(local),
+        }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
+    pub fn in_folder(data: &Path) -> Result<Self> {
         let folder = data.join("objects");
         let mut builder = std::fs::DirBuilder::new();
         // Audio is often confidential, so other users of the machine stay out.
@@ -116,31 +152,49 @@ impl Objects {
         std::fs::create_dir_all(data)
             .and_then(|()| builder.recursive(true).create(&folder))
             .with_context(|| format!("cannot create {}", folder.display()))?;
-        Ok(Self(Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true))))
+        Ok(Self {
+            store: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)),
+            is_shared: false,
+        })
     }
 
     async fn get(&self, path: String) -> Result<Option<bytes::Bytes>> {
-        match self.0.get(&path.into()).await {
-            Ok(object) => Ok(Some(object.bytes().await?)),
-            Err(object_store::Error::NotFound { .. }) => Ok(None),
-            Err(error) => Err(error.into()),
+        match upkeep::found(self.store.get(&path.into()).await)? {
+            Some(object) => Ok(Some(object.bytes().await?)),
+            None => Ok(None),
         }
+    }
+
+    async fn put_file(&self, path: String, file: &Path) -> Result<()> {
+        let mut object = BufWriter::new(self.store.clone(), path.into());
+        tokio::io::copy(&mut tokio::fs::File::open(file).await?, &mut object).await?;
+        Ok(object.shutdown().await?)
     }
 
     /// Keeps a recording as it came, and as interleaved 16-bit little-endian samples.
     pub async fn put_recording(&self, hash: &str, original: &Path, decoded: &Path) -> Result<()> {
-        for (kind, file) in [("originals", original), ("audio", decoded)] {
-            let mut object = BufWriter::new(self.0.clone(), format!("{kind}/{hash}").into());
-            tokio::io::copy(&mut tokio::fs::File::open(file).await?, &mut object).await?;
-            object.shutdown().await?;
-        }
-        Ok(())
+        // The decoded file lies in the data folder.
+        room(decoded.parent().unwrap_or(decoded))?;
+        self.put_file(format!("originals/{hash}"), original).await?;
+        self.put_file(format!("audio/{hash}"), decoded).await
+    }
+
+    pub async fn put_upload(&self, name: &str, packed: &Path) -> Result<()> {
+        self.put_file(format!("uploads/{name}"), packed).await
+    }
+
+    pub async fn get_upload(&self, name: &str, packed: &Path) -> Result<()> {
+        let blocks = self.store.get(&format!("uploads/{name}").into()).await?.into_stream();
+        let mut file = tokio::fs::File::create(packed).await?;
+        tokio::io::copy_buf(&mut tokio_util::io::StreamReader::new(blocks), &mut file).await?;
+        Ok(file.flush().await?)
     }
 
     pub async fn samples(&self, clip: &ClipAudio) -> Result<Vec<i16>> {
         let byte = |frame: u64| frame * u64::from(clip.channels) * SAMPLE_BYTES;
         let path = format!("audio/{}", clip.recording_hash).into();
-        let bytes = self.0.get_range(&path, byte(clip.frames.start)..byte(clip.frames.end)).await?;
+        let bytes =
+            self.store.get_range(&path, byte(clip.frames.start)..byte(clip.frames.end)).await?;
         Ok(audio::mono(&audio::from_bytes(&bytes), clip.channels, clip.channel))
     }
 
@@ -167,7 +221,7 @@ impl Objects {
 
     pub async fn put_evidence(&self, audio: &AudioKey, posteriors: &Posteriors) -> Result<()> {
         let path = format!("evidence/{}/{}", posteriors.recognizer, audio.0);
-        self.0.put(&path.into(), posteriors.to_bytes().into()).await?;
+        self.store.put(&path.into(), posteriors.to_bytes().into()).await?;
         Ok(())
     }
 
@@ -183,7 +237,7 @@ impl Objects {
         opinion: &Opinion,
     ) -> Result<()> {
         let path = format!("opinions/{recognizer}/{}", audio.0);
-        self.0.put(&path.into(), serde_json::to_vec(opinion)?.into()).await?;
+        self.store.put(&path.into(), serde_json::to_vec(opinion)?.into()).await?;
         Ok(())
     }
 
@@ -196,7 +250,7 @@ impl Objects {
     /// Returns their version.
     pub async fn put_weights(&self, weights: Vec<u8>) -> Result<String> {
         let version = copilot::version_of(&weights);
-        self.0.put(&format!("weights/{version}").into(), weights.into()).await?;
+        self.store.put(&format!("weights/{version}").into(), weights.into()).await?;
         Ok(version)
     }
 }
