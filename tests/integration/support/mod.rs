@@ -1,7 +1,9 @@
 //! Runs htec as a user would.
 
 pub mod loopback;
+mod process;
 mod server;
+pub mod simulated;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -10,7 +12,8 @@ use htec::models::{DEFAULT_RECOGNIZER, ModelOptions, Models};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use server::{Person, Server, typing};
+pub use process::Process;
+pub use server::{PASSWORD, Person, Server, typing};
 
 pub const HTEC: &str = env!("CARGO_BIN_EXE_htec");
 
@@ -25,6 +28,23 @@ pub fn demo_clip(number: usize) -> PathBuf {
 
 pub fn models() -> Models {
     Models::new(ModelOptions { recognizer: DEFAULT_RECOGNIZER.into(), models: None })
+}
+
+/// The text from `start` up to the next tag or white space.
+#[track_caller]
+pub fn found<'a>(page: &'a str, start: &str) -> &'a str {
+    page[page.find(start).unwrap_or_else(|| panic!("no {start} in {page}"))..].split(['<', '&', '\n']).next().unwrap()
+}
+
+#[track_caller]
+pub fn eventually(what: &str, is_so: impl AsyncFn() -> bool) -> impl Future<Output = ()> {
+    let (started, caller) = (std::time::Instant::now(), std::panic::Location::caller());
+    async move {
+        while !is_so().await {
+            assert!(started.elapsed().as_secs() < 120, "{caller}: waited in vain for {what}");
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+    }
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {
@@ -49,8 +69,12 @@ pub struct Workspace(TempDir);
 
 impl Workspace {
     pub fn new() -> Self {
+        Self::inside(&std::env::temp_dir())
+    }
+
+    pub fn inside(folder: &Path) -> Self {
         let closed = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        Self(tempfile::Builder::new().permissions(closed).tempdir().unwrap())
+        Self(tempfile::Builder::new().permissions(closed).tempdir_in(folder).unwrap())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -70,7 +94,7 @@ impl Workspace {
             .arg("--data")
             .arg(self.path("data"))
             .current_dir(self.0.path())
-            .env_remove("DATABASE_URL");
+            .env_remove("DATABASE_URL").env_remove("HTEC_STORE");
         command
     }
 

@@ -1,24 +1,21 @@
 //! A running `htec serve`, and people who use it over HTTP.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use htec::postgres::PrivatePostgres;
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use reqwest::{Method, RequestBuilder, Response, StatusCode, header};
 use serde_json::{Value, json};
 use sqlx::PgPool;
 
-use super::Workspace;
+use super::{Process, Workspace, found};
 
 pub const PASSWORD: &str = "correct horse battery";
 /// Long enough for the first test to download the models.
 const PATIENCE: Duration = Duration::from_secs(1_200);
 
 pub struct Server {
-    process: Child,
+    pub process: Process,
     pub address: String,
     pub setup_link: String,
     pub db: PgPool,
@@ -38,37 +35,30 @@ impl Server {
     }
 
     pub async fn start_with(configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
-        let workspace = Workspace::new();
-        let mut command = workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
+        Self::start_in(Workspace::new(), configure).await
+    }
+
+    pub async fn start_in(workspace: Workspace, configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        let mut command = workspace.command(&["serve"]);
         configure(command.env("RUST_LOG", "warn"));
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        let lines = BufReader::new(process.stdout.as_mut().unwrap()).lines().take(2);
-        let links: Vec<String> =
-            lines.map(|line| line.unwrap().rsplit(' ').next().unwrap().into()).collect();
-        let [address, setup_link] =
-            links.try_into().expect("the server prints its address and the first link");
+        let mut process = Process::start(command);
+        let (address, setup_link) = (process.address.clone(), process.link());
         let postgres = workspace.postgres().await;
         let db = PgPool::connect_with(postgres.options().unwrap()).await.unwrap();
         Self { process, address, setup_link, db, _postgres: postgres, workspace }
     }
 
     pub fn stranger(&self) -> Person {
-        htec::install_tls();
-        let client = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .no_proxy()
-            .build()
-            .unwrap();
-        Person { client, address: self.address.clone(), cookie: String::new() }
+        Person::at(&self.address)
+    }
+
+    pub async fn count(&self, rows: &str) -> i64 {
+        let query = sqlx::AssertSqlSafe(format!("SELECT count(*) FROM {rows}"));
+        sqlx::query_scalar(query).fetch_one(&self.db).await.unwrap()
     }
 
     pub async fn join(&self, link: &str, name: &str) -> Person {
-        let mut person = self.stranger();
-        let email = format!("{}@example.org", hex::encode(name));
-        let joined =
-            person.form(link, &[("name", name), ("email", &email), ("password", PASSWORD)]).await;
-        person.keep_session(&joined);
-        person
+        self.stranger().join(link, name).await
     }
 
     /// The first lead, with these clips in project 1.
@@ -102,18 +92,10 @@ impl Server {
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        kill(Pid::from_raw(self.process.id() as i32), Signal::SIGTERM).unwrap();
-        let status = self.process.wait().unwrap();
-        assert!(status.success() || std::thread::panicking(), "the server ended with {status}");
-    }
-}
-
 #[derive(Clone)]
 pub struct Person {
     client: reqwest::Client,
-    address: String,
+    pub address: String,
     cookie: String,
 }
 
@@ -123,6 +105,35 @@ pub fn typing(text: &str) -> Value {
 }
 
 impl Person {
+    pub fn at(address: &str) -> Self {
+        htec::install_tls();
+        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy().build().unwrap();
+        Self { client, address: address.into(), cookie: String::new() }
+    }
+
+    pub async fn join(mut self, link: &str, name: &str) -> Self {
+        let email = format!("{}@example.org", hex::encode(name));
+        let joined = self.form(link, &[("name", name), ("email", &email), ("password", PASSWORD)]).await;
+        self.keep_session(&joined);
+        self
+    }
+
+    pub async fn api_token(&self) -> String {
+        found(&self.form("/tokens", &[("name", "test")]).await.text().await.unwrap(), "htec_").into()
+    }
+
+    /// Sends files to project 1, which leads to their preview.
+    pub async fn upload(&self, files: &[(&str, &[u8])]) -> reqwest::Result<Response> {
+        let mut form = Vec::new();
+        for (name, content) in files {
+            let head = format!("--cut\r\nContent-Disposition: form-data; name=\"files\"; filename=\"{name}\"\r\n\r\n");
+            form.extend([head.as_bytes(), content, b"\r\n"].concat());
+        }
+        form.extend(b"--cut--\r\n");
+        let request = self.request(Method::POST, "/projects/1/imports");
+        request.header(header::CONTENT_TYPE, "multipart/form-data; boundary=cut").body(form).send().await
+    }
+
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let url = reqwest::Url::parse(&self.address).unwrap().join(path).unwrap();
         self.client.request(method, url).header(header::COOKIE, &self.cookie)
@@ -185,7 +196,7 @@ impl Person {
 
     pub async fn invitation(&self, role: &str) -> String {
         let page = self.form("/projects/1/people", &[("role", role)]).await.text().await.unwrap();
-        page[page.find("/join/").unwrap()..].split('<').next().unwrap().into()
+        found(&page, "/join/").into()
     }
 
     pub fn keep_session(&mut self, response: &Response) {
