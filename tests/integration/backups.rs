@@ -3,12 +3,15 @@
 use serde_json::json;
 use sqlx::{ConnectOptions, Executor};
 
-use crate::support::{Person, Process, Server, Workspace, demo_clip, failed, fixture, json_lines, succeeded, typing};
+use crate::support::{
+    Person, Process, Server, Workspace, demo_clip, failed, fixture, json_lines, succeeded, typing,
+};
 
 #[tokio::test]
 async fn a_running_server_moves_to_an_external_database() {
     let server = Server::without_models().await;
-    let clip = |id| json!({ "id": id, "audio_filepath": demo_clip(id), "gold": "tab\there \\N ünï" });
+    let clip =
+        |id| json!({ "id": id, "audio_filepath": demo_clip(id), "gold": "tab\there \\N ünï" });
     let mut lead = server.lead_of(&[clip(1), clip(2)]).await;
     lead.call(&format!("{}/submit", lead.next_pass().await), &typing("tab\there\n\\. ünï")).await;
     let open = lead.next_pass().await;
@@ -29,13 +32,24 @@ async fn a_running_server_moves_to_an_external_database() {
     // An ordinary role, as a managed Postgres gives.
     server.db.execute("CREATE ROLE team LOGIN PASSWORD 'team'").await.unwrap();
     server.db.execute("CREATE DATABASE team OWNER team").await.unwrap();
-    let url = (*server.db.connect_options()).clone().username("team").password("team").database("team").to_url_lossy();
-    let command = |arguments: &[&str]| new.command(&[arguments, &["--database-url", url.as_str(), "--models", "nowhere"]].concat());
+    let url = (*server.db.connect_options())
+        .clone()
+        .username("team")
+        .password("team")
+        .database("team")
+        .to_url_lossy();
+    let command = |arguments: &[&str]| {
+        new.command(&[arguments, &["--database-url", url.as_str(), "--models", "nowhere"]].concat())
+    };
     let run = |arguments: &[&str]| command(arguments).output().unwrap();
     assert!(failed(run(&["doctor"])).contains("PROBLEM  text models"));
     let whole = std::fs::read(old.path("backup/database.zip")).unwrap();
     let at = whole.windows(5).position(|name| name == b"users").unwrap() + 40;
-    std::fs::write(old.path("backup/database.zip"), [&whole[..at], b"rot", &whole[at + 3..]].concat()).unwrap();
+    std::fs::write(
+        old.path("backup/database.zip"),
+        [&whole[..at], b"rot", &whole[at + 3..]].concat(),
+    )
+    .unwrap();
     assert!(failed(run(&["restore", &folder])).contains("cannot restore users"));
     std::fs::write(old.path("backup/database.zip"), whole).unwrap();
     assert!(succeeded(run(&["restore", &folder])).contains(" 5 objects"));
@@ -43,26 +57,42 @@ async fn a_running_server_moves_to_an_external_database() {
     assert_eq!(std::fs::read_to_string(new.path("data/objects/weights/kept")).unwrap(), "kept");
     let report = succeeded(run(&["doctor", "--no-models"]));
     let jobs = server.count("graphile_worker.jobs").await;
-    assert!(report.contains("all 2 recordings") && report.contains(&format!("{jobs} waiting")), "{report}");
+    assert!(
+        report.contains("all 2 recordings") && report.contains(&format!("{jobs} waiting")),
+        "{report}"
+    );
 
     let audio = lead.get("/clips/2/audio").await.bytes().await.unwrap();
     let moved = Process::start(command(&["serve"]));
     lead.address = moved.address.clone();
     assert_eq!(lead.get("/clips/2/audio").await.bytes().await.unwrap(), audio);
     lead.call(&format!("{open}/submit"), &json!({ "base": 1, "events": [] })).await;
-    assert_eq!(json_lines(&succeeded(run(&["export", "--project", "work"])))[1]["final"], "half done");
+    assert_eq!(
+        json_lines(&succeeded(run(&["export", "--project", "work"])))[1]["final"],
+        "half done"
+    );
     std::fs::remove_dir_all(new.path("data/objects/audio")).unwrap();
     assert!(failed(run(&["doctor", "--no-models"])).contains("the store lacks recording"));
 
-    server.db.execute("INSERT INTO _sqlx_migrations VALUES (9999, 'from the future', now(), true, '', 0)").await.unwrap();
-    assert!(failed(old.run(&["export", "--project", "work"])).contains("a newer htec has used this database"));
+    server
+        .db
+        .execute(
+            "INSERT INTO _sqlx_migrations VALUES (9999, 'from the future', now(), true, '', 0)",
+        )
+        .await
+        .unwrap();
+    assert!(
+        failed(old.run(&["export", "--project", "work"]))
+            .contains("a newer htec has used this database")
+    );
     succeeded(old.run(&["backup", &folder]));
     assert!(failed(run(&["restore", &folder])).contains("a newer htec made this backup"));
 }
 
 #[tokio::test]
 async fn the_data_of_every_release_opens() {
-    let releases: Vec<_> = fixture("releases").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let releases: Vec<_> =
+        fixture("releases").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!releases.is_empty());
     for release in releases {
         let workspace = Workspace::new();
@@ -75,8 +105,10 @@ async fn the_data_of_every_release_opens() {
         assert_eq!(lead.get("/clips/1/audio").await.status(), 200);
         let task = lead.call("/projects/1/next", &json!({})).await["task"].take();
         assert_eq!(task["events"][0]["text"], "half done");
-        lead.call(&format!("/passes/{}/submit", task["pass"]), &json!({ "base": 1, "events": [] })).await;
-        let finals: Vec<_> = workspace.export("work").iter().map(|row| row["final"].clone()).collect();
+        lead.call(&format!("/passes/{}/submit", task["pass"]), &json!({ "base": 1, "events": [] }))
+            .await;
+        let finals: Vec<_> =
+            workspace.export("work").iter().map(|row| row["final"].clone()).collect();
         assert_eq!(finals, ["a b c e", "half done"]);
     }
 }

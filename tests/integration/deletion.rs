@@ -7,9 +7,17 @@ use crate::support::{Server, demo_clip, eventually, simulated, typing};
 #[tokio::test]
 async fn what_only_a_deleted_clip_or_project_used_goes_with_it() {
     let server = Server::without_models().await;
-    let clip = |id, file, gold| json!({ "id": id, "audio_filepath": demo_clip(file), "gold": gold });
+    let clip =
+        |id, file, gold| json!({ "id": id, "audio_filepath": demo_clip(file), "gold": gold });
     let imported = json!({ "id": "old", "audio_filepath": demo_clip(3), "annotator": "Earlier", "transcript": "text" });
-    let lead = server.lead_of(&[clip("alone", 1, "one two"), clip("shared", 2, "a b c d"), clip("open", 3, "x"), imported]).await;
+    let lead = server
+        .lead_of(&[
+            clip("alone", 1, "one two"),
+            clip("shared", 2, "a b c d"),
+            clip("open", 3, "x"),
+            imported,
+        ])
+        .await;
     server.workspace.import("other", &[clip("shared", 2, "a b c d")]);
     for text in ["wrong words", "a b c e"] {
         lead.call(&format!("{}/submit", lead.next_pass().await), &typing(text)).await;
@@ -18,9 +26,13 @@ async fn what_only_a_deleted_clip_or_project_used_goes_with_it() {
     let folder = |name: &str| server.workspace.path("data").join(name);
     std::fs::create_dir_all(folder("objects/evidence/model")).unwrap();
     for recording in folder("objects/audio").read_dir().unwrap() {
-        std::fs::write(folder("objects/evidence/model").join(recording.unwrap().file_name()), "").unwrap();
+        std::fs::write(folder("objects/evidence/model").join(recording.unwrap().file_name()), "")
+            .unwrap();
     }
-    let stored = || ["objects/audio", "objects/originals", "objects/evidence/model", "uploads"].map(|name| folder(name).read_dir().unwrap().count());
+    let stored = || {
+        ["objects/audio", "objects/originals", "objects/evidence/model", "uploads"]
+            .map(|name| folder(name).read_dir().unwrap().count())
+    };
     let purged = async || {
         let jobs = "graphile_worker.jobs WHERE task_identifier IN ('purge', 'analyze')";
         eventually("the purge", async || server.count(jobs).await == 0).await
@@ -28,20 +40,26 @@ async fn what_only_a_deleted_clip_or_project_used_goes_with_it() {
     purged().await;
     assert!(lead.page("/projects/1/dashboard").await.contains("50.0"));
 
-    for (path, name) in [("/projects/1/clips/1/delete", "shared"), ("/projects/1/delete", "other")] {
+    for (path, name) in [("/projects/1/clips/1/delete", "shared"), ("/projects/1/delete", "other")]
+    {
         assert_eq!(lead.form(path, &[("name", name)]).await.status(), 422);
     }
     assert_eq!(lead.form("/projects/2/clips/1/delete", &[("name", "alone")]).await.status(), 404);
     assert_eq!(stored(), [3, 3, 3, 1]);
     assert!(lead.page("/projects/1/clips/2/delete").await.contains("its audio stays"));
     for (id, name) in [(1, "alone"), (3, "open")] {
-        assert_eq!(lead.form(&format!("/projects/1/clips/{id}/delete"), &[("name", name)]).await.status(), 303);
+        assert_eq!(
+            lead.form(&format!("/projects/1/clips/{id}/delete"), &[("name", name)]).await.status(),
+            303
+        );
     }
     purged().await;
     assert_eq!(stored(), [2, 2, 2, 1]);
     let dashboard = lead.page("/projects/1/dashboard").await;
     assert!(dashboard.contains("25.0") && !dashboard.contains("50.0"));
-    let progress = sqlx::query_as("SELECT sum(clips)::bigint, sum(open_tasks)::bigint FROM progress WHERE project_id = 1");
+    let progress = sqlx::query_as(
+        "SELECT sum(clips)::bigint, sum(open_tasks)::bigint FROM progress WHERE project_id = 1",
+    );
     let open = server.count("tasks WHERE project_id = 1 AND available_at IS NOT NULL").await;
     assert_eq!(progress.fetch_one(&server.db).await.ok(), Some((2_i64, open)));
 

@@ -15,7 +15,8 @@ use crate::support::{Server, Workspace, demo_clip, eventually, failed, simulated
 
 /// The workspace's own Postgres, if it is up.
 fn postmaster(workspace: &Workspace) -> Option<Pid> {
-    let file = std::fs::read_to_string(workspace.path("data/postgres/cluster/postmaster.pid")).ok()?;
+    let file =
+        std::fs::read_to_string(workspace.path("data/postgres/cluster/postmaster.pid")).ok()?;
     Some(Pid::from_raw(file.lines().next()?.parse().ok()?))
 }
 
@@ -35,7 +36,12 @@ async fn kills_lose_and_double_nothing() {
 
     let (mut random, mut saved) = (fastrand::Rng::with_seed(9), 0);
     for round in 0..kills {
-        let revisions = async || sqlx::query_scalar("SELECT count(*) FROM revisions").fetch_one(&server.db).await.unwrap_or(0_i64);
+        let revisions = async || {
+            sqlx::query_scalar("SELECT count(*) FROM revisions")
+                .fetch_one(&server.db)
+                .await
+                .unwrap_or(0_i64)
+        };
         eventually("work to go on", async || revisions().await > saved).await;
         tokio::time::sleep(Duration::from_millis(random.u64(..500))).await;
         saved = revisions().await;
@@ -58,13 +64,19 @@ async fn kills_lose_and_double_nothing() {
 #[ignore = "it fills the disk that HTEC_SMALL_DISK names; tests/drills makes one"]
 async fn a_full_disk_is_named_and_typing_goes_on() {
     let disk = std::env::var("HTEC_SMALL_DISK").unwrap();
-    let server = Server::start_in(Workspace::inside(Path::new(&disk)), |command| command.args(["--models", "nowhere"])).await;
+    let server = Server::start_in(Workspace::inside(Path::new(&disk)), |command| {
+        command.args(["--models", "nowhere"])
+    })
+    .await;
     let clip = |id| json!({ "id": id, "audio_filepath": demo_clip(20) });
     let lead = server.lead_of(&[clip(1), clip(2)]).await;
     let waiting = simulated::upload_clips(&lead, 1).await;
     let mut filler = std::fs::File::create(server.workspace.path("filler")).unwrap();
     let mut fill = |leave_mb: u64| {
-        let is_roomy = || nix::sys::statvfs::statvfs(&*disk).is_ok_and(|disk| disk.blocks_available() * disk.fragment_size() > leave_mb << 20);
+        let is_roomy = || {
+            nix::sys::statvfs::statvfs(&*disk)
+                .is_ok_and(|disk| disk.blocks_available() * disk.fragment_size() > leave_mb << 20)
+        };
         while is_roomy() && filler.write_all(&[0; 1 << 16]).is_ok() {}
     };
 
@@ -73,18 +85,25 @@ async fn a_full_disk_is_named_and_typing_goes_on() {
     assert_eq!(refusal.status(), 507);
     assert!(refusal.text().await.unwrap().contains("disk is full"));
     lead.form(&waiting, &[("action", "start")]).await;
-    eventually("the import to stop", async || lead.page(&waiting).await.contains("disk is full")).await;
-    assert!(failed(server.workspace.run(&["doctor", "--no-models"])).contains("less than 256 MB free"));
+    eventually("the import to stop", async || lead.page(&waiting).await.contains("disk is full"))
+        .await;
+    assert!(
+        failed(server.workspace.run(&["doctor", "--no-models"])).contains("less than 256 MB free")
+    );
     lead.call(&format!("{}/submit", lead.next_pass().await), &typing("still saved")).await;
 
     let pass = lead.next_pass().await;
     fill(0);
     let mut random = fastrand::Rng::with_seed(1);
-    let text: String = (0..30_000).map(|n| if n % 6 == 5 { ' ' } else { random.lowercase() }).collect();
+    let text: String =
+        (0..30_000).map(|n| if n % 6 == 5 { ' ' } else { random.lowercase() }).collect();
     let (status, answer) = lead.post(&format!("{pass}/submit"), &typing(&text)).await;
     assert!(status == 507 && answer.to_string().contains("disk is full"), "{status} {answer}");
     filler.set_len(0).unwrap();
-    eventually("saving", async || lead.post(&format!("{pass}/submit"), &typing(&text)).await.0 == 200).await;
+    eventually("saving", async || {
+        lead.post(&format!("{pass}/submit"), &typing(&text)).await.0 == 200
+    })
+    .await;
     assert_eq!(server.count("submissions").await, 2);
 }
 
@@ -117,28 +136,56 @@ async fn input_past_a_limit_is_refused_in_little_time_and_memory() {
         for (path, body, message) in [
             (format!("{pass}/revisions"), typing(&"a ".repeat(1 << 20)).to_string(), "at most"),
             (format!("{pass}/revisions"), typing(&"a".repeat(32 << 20)).to_string(), "limit"),
-            (format!("{pass}/revisions"), format!("{{\"base\":0,\"events\":{}", "[".repeat(1 << 20)), ""),
+            (
+                format!("{pass}/revisions"),
+                format!("{{\"base\":0,\"events\":{}", "[".repeat(1 << 20)),
+                "",
+            ),
             (format!("{pass}/comments"), json!({ "text": "a".repeat(1 << 20) }).to_string(), ""),
             ("/preferences".into(), json!({ "a": "a".repeat(256 << 10) }).to_string(), "limit"),
             ("/sign-in".into(), format!("password={}", "a".repeat(16 << 10)), "limit"),
             ("/projects".into(), format!("name={}", "a".repeat(101)), "1 to 100"),
             ("/projects/1/settings".into(), help("glossary", terms), "at most"),
-            ("/projects/1/settings".into(), help("glossary=&collection", "a+".repeat(3 << 20)), "at most"),
+            (
+                "/projects/1/settings".into(),
+                help("glossary=&collection", "a+".repeat(3 << 20)),
+                "at most",
+            ),
         ] {
-            let kind = if body.starts_with('{') { "application/json" } else { "application/x-www-form-urlencoded" };
-            let answer = lead.request(Method::POST, &path).header(header::CONTENT_TYPE, kind).body(body).send().await.unwrap();
-            assert!([400, 413, 422].contains(&answer.status().as_u16()), "{path}: {}", answer.status());
+            let kind = if body.starts_with('{') {
+                "application/json"
+            } else {
+                "application/x-www-form-urlencoded"
+            };
+            let answer = lead
+                .request(Method::POST, &path)
+                .header(header::CONTENT_TYPE, kind)
+                .body(body)
+                .send()
+                .await
+                .unwrap();
+            assert!(
+                [400, 413, 422].contains(&answer.status().as_u16()),
+                "{path}: {}",
+                answer.status()
+            );
             assert!(answer.text().await.unwrap().contains(message), "{path}");
         }
 
         let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-        zip.start_file("zeros.wav", zip::write::SimpleFileOptions::default().compression_level(Some(6))).unwrap();
+        zip.start_file(
+            "zeros.wav",
+            zip::write::SimpleFileOptions::default().compression_level(Some(6)),
+        )
+        .unwrap();
         (0..101).for_each(|_| zip.write_all(&[0; 1 << 20]).unwrap());
-        let answer = lead.upload(&[("packed.zip", &zip.finish().unwrap().into_inner())]).await.unwrap();
+        let answer =
+            lead.upload(&[("packed.zip", &zip.finish().unwrap().into_inner())]).await.unwrap();
         assert!(answer.text().await.unwrap().contains("unpacks to at most"));
 
         // The refusal comes before any of the five gigabytes.
-        let mut socket = tokio::net::TcpStream::connect(&server.address["http://".len()..]).await.unwrap();
+        let mut socket =
+            tokio::net::TcpStream::connect(&server.address["http://".len()..]).await.unwrap();
         let head = format!(
             "POST /api/v1/projects/1/imports HTTP/1.1\r\nHost: htec\r\nAuthorization: Bearer {token}\r\nConnection: close\r\nContent-Length: 5000000000\r\n\r\n"
         );

@@ -129,16 +129,25 @@ fn the_table_has_every_route_in_the_source() {
         let source = std::fs::read_to_string(&path).unwrap_or_default();
         assert!(!source.contains(".route_service(") && !source.contains(".nest_service("));
         for call in source.split(".route(").skip(1) {
-            let route = call.trim_start().strip_prefix('"').expect("a route is a literal").split('"').next().unwrap();
+            let route = call
+                .trim_start()
+                .strip_prefix('"')
+                .expect("a route is a literal")
+                .split('"')
+                .next()
+                .unwrap();
             let prefix = match source.contains(".nest(") {
                 true if path.ends_with("api/mod.rs") && route != "/api" => "/api/v1".into(),
-                true if path.ends_with("dashboard/mod.rs") && !route.starts_with(PROJECT) => format!("{PROJECT}/dashboard"),
+                true if path.ends_with("dashboard/mod.rs") && !route.starts_with(PROJECT) => {
+                    format!("{PROJECT}/dashboard")
+                }
                 _ => String::new(),
             };
             routes.insert(if route == "/" && !prefix.is_empty() { prefix } else { prefix + route });
         }
     }
-    let differences: Vec<_> = routes.symmetric_difference(&table().map(|(route, ..)| route).collect()).cloned().collect();
+    let differences: Vec<_> =
+        routes.symmetric_difference(&table().map(|(route, ..)| route).collect()).cloned().collect();
     assert_eq!(differences, [""; 0]);
 }
 
@@ -149,7 +158,9 @@ async fn each_role_reaches_only_its_own_routes() {
     let plain = |id| json!({ "id": id, "audio_filepath": demo_clip(20), "gold": "hidden gold", "asr_text": "hidden guess" });
     let owner = server.lead_of(&[(0..8).map(plain).collect(), vec![clip(8)]].concat()).await;
     let mut people = vec![('S', server.stranger(), String::new())];
-    for (name, role) in "ABVRLN".chars().zip(["annotator", "annotator", "reviewer", "researcher", "lead", "lead"]) {
+    for (name, role) in
+        "ABVRLN".chars().zip(["annotator", "annotator", "reviewer", "researcher", "lead", "lead"])
+    {
         let person = server.member(&owner, role, &name.to_string()).await;
         people.push((name, person.clone(), person.api_token().await));
     }
@@ -164,7 +175,8 @@ async fn each_role_reaches_only_its_own_routes() {
 
     assert_eq!(annotator.form("/projects", &[("name", "mine")]).await.status(), 403);
     assert_eq!(annotator.get("/api/v1/projects").await.status(), 401);
-    let forged = annotator.request(Method::POST, "/passes/2/submit").header("Sec-Fetch-Site", "cross-site");
+    let forged =
+        annotator.request(Method::POST, "/passes/2/submit").header("Sec-Fetch-Site", "cross-site");
     assert_eq!(forged.send().await.unwrap().status(), 403);
     let page = annotator.get("/projects/1/transcribe").await;
     let policy = page.headers()[header::CONTENT_SECURITY_POLICY].to_str().unwrap();
@@ -182,22 +194,32 @@ async fn each_role_reaches_only_its_own_routes() {
         };
         let path = route.split('/').map(part).collect::<Vec<_>>().join("/");
         let absent = if route == "/metrics" { "nobody" } else { "-" };
-        for (method, allowed) in [("GET", get), ("POST", post), ("PUT", absent), ("PATCH", absent), ("DELETE", absent)] {
+        for (method, allowed) in
+            [("GET", get), ("POST", post), ("PUT", absent), ("PATCH", absent), ("DELETE", absent)]
+        {
             for (name, person, token) in &people {
                 let request = person.request(method.parse().unwrap(), &path).bearer_auth(token);
                 let answer = request.send().await.unwrap();
                 let (status, body) = (answer.status().as_u16(), answer.text().await.unwrap());
                 let is_right = match allowed {
                     "-" => status == 405,
-                    _ => status != 405 && status != 500 && [401, 403, 404].contains(&status) != allowed.contains(*name),
+                    _ => {
+                        status != 405
+                            && status != 500
+                            && [401, 403, 404].contains(&status) != allowed.contains(*name)
+                    }
                 };
                 let leaks = |secrets: &[&str]| secrets.iter().any(|secret| body.contains(secret));
                 if !is_right
-                    || "ABNS".contains(*name) && leaks(&["hidden gold", "hidden guess", "hidden work"])
+                    || "ABNS".contains(*name)
+                        && leaks(&["hidden gold", "hidden guess", "hidden work"])
                     || "BNS".contains(*name) && leaks(&["first draft"])
                     || *name == 'V' && leaks(&["hidden gold"])
                 {
-                    wrong.push(format!("{method} {route} by {name}: {status} {:.80}", found(&body, "")));
+                    wrong.push(format!(
+                        "{method} {route} by {name}: {status} {:.80}",
+                        found(&body, "")
+                    ));
                 }
             }
         }

@@ -33,7 +33,10 @@ pub fn models() -> Models {
 /// The text from `start` up to the next tag or white space.
 #[track_caller]
 pub fn found<'a>(page: &'a str, start: &str) -> &'a str {
-    page[page.find(start).unwrap_or_else(|| panic!("no {start} in {page}"))..].split(['<', '&', '\n']).next().unwrap()
+    page[page.find(start).unwrap_or_else(|| panic!("no {start} in {page}"))..]
+        .split(['<', '&', '\n'])
+        .next()
+        .unwrap()
 }
 
 #[track_caller]
@@ -94,7 +97,8 @@ impl Workspace {
             .arg("--data")
             .arg(self.path("data"))
             .current_dir(self.0.path())
-            .env_remove("DATABASE_URL").env_remove("HTEC_STORE");
+            .env_remove("DATABASE_URL")
+            .env_remove("HTEC_STORE");
         command
     }
 

@@ -48,8 +48,13 @@ impl Process {
 
     /// The most memory that it has held, in megabytes.
     pub fn peak_memory(&self) -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.running.as_ref().unwrap().0.id())).unwrap();
-        super::found(&status, "VmHWM").split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() >> 10
+        let status = std::fs::read_to_string(format!(
+            "/proc/{}/status",
+            self.running.as_ref().unwrap().0.id()
+        ))
+        .unwrap();
+        super::found(&status, "VmHWM").split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()
+            >> 10
     }
 }
 

@@ -38,7 +38,10 @@ impl Server {
         Self::start_in(Workspace::new(), configure).await
     }
 
-    pub async fn start_in(workspace: Workspace, configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+    pub async fn start_in(
+        workspace: Workspace,
+        configure: impl FnOnce(&mut Command) -> &mut Command,
+    ) -> Self {
         let mut command = workspace.command(&["serve"]);
         configure(command.env("RUST_LOG", "warn"));
         let mut process = Process::start(command);
@@ -107,31 +110,43 @@ pub fn typing(text: &str) -> Value {
 impl Person {
     pub fn at(address: &str) -> Self {
         htec::install_tls();
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy().build().unwrap();
+        let client = reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .no_proxy()
+            .build()
+            .unwrap();
         Self { client, address: address.into(), cookie: String::new() }
     }
 
     pub async fn join(mut self, link: &str, name: &str) -> Self {
         let email = format!("{}@example.org", hex::encode(name));
-        let joined = self.form(link, &[("name", name), ("email", &email), ("password", PASSWORD)]).await;
+        let joined =
+            self.form(link, &[("name", name), ("email", &email), ("password", PASSWORD)]).await;
         self.keep_session(&joined);
         self
     }
 
     pub async fn api_token(&self) -> String {
-        found(&self.form("/tokens", &[("name", "test")]).await.text().await.unwrap(), "htec_").into()
+        found(&self.form("/tokens", &[("name", "test")]).await.text().await.unwrap(), "htec_")
+            .into()
     }
 
     /// Sends files to project 1, which leads to their preview.
     pub async fn upload(&self, files: &[(&str, &[u8])]) -> reqwest::Result<Response> {
         let mut form = Vec::new();
         for (name, content) in files {
-            let head = format!("--cut\r\nContent-Disposition: form-data; name=\"files\"; filename=\"{name}\"\r\n\r\n");
+            let head = format!(
+                "--cut\r\nContent-Disposition: form-data; name=\"files\"; filename=\"{name}\"\r\n\r\n"
+            );
             form.extend([head.as_bytes(), content, b"\r\n"].concat());
         }
         form.extend(b"--cut--\r\n");
         let request = self.request(Method::POST, "/projects/1/imports");
-        request.header(header::CONTENT_TYPE, "multipart/form-data; boundary=cut").body(form).send().await
+        request
+            .header(header::CONTENT_TYPE, "multipart/form-data; boundary=cut")
+            .body(form)
+            .send()
+            .await
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {

@@ -19,7 +19,8 @@ pub type Submitted = BTreeMap<i64, String>;
 async fn insist(person: &mut Person, servers: &[String], path: &str, body: Value) -> Value {
     for server in servers.iter().cycle().take(2_000) {
         person.address = server.clone();
-        let request = person.request(Method::POST, path).header(header::CONTENT_TYPE, "application/json");
+        let request =
+            person.request(Method::POST, path).header(header::CONTENT_TYPE, "application/json");
         if let Ok(answer) = request.body(body.to_string()).send().await
             && let status = answer.status()
             && let Ok(text) = answer.text().await
@@ -34,7 +35,11 @@ async fn insist(person: &mut Person, servers: &[String], path: &str, body: Value
 }
 
 /// Each save sends only its own event, so the server refuses it if an acknowledged one is lost.
-pub async fn annotate(mut person: Person, servers: Vec<String>, stop: CancellationToken) -> Submitted {
+pub async fn annotate(
+    mut person: Person,
+    servers: Vec<String>,
+    stop: CancellationToken,
+) -> Submitted {
     let mut submitted = Submitted::new();
     while !stop.is_cancelled() {
         let next = insist(&mut person, &servers, "/projects/1/next", json!({})).await;
@@ -46,7 +51,8 @@ pub async fn annotate(mut person: Person, servers: Vec<String>, stop: Cancellati
         for n in 0..WORDS {
             let (end, word) = (text.len(), format!("p{pass}w{n} "));
             let event = json!({ "at": 1000 * (n + 1), "type": "edit", "start": end, "end": end, "text": word });
-            let path = format!("/passes/{pass}/{}", if n + 1 < WORDS { "revisions" } else { "submit" });
+            let path =
+                format!("/passes/{pass}/{}", if n + 1 < WORDS { "revisions" } else { "submit" });
             insist(&mut person, &servers, &path, json!({ "base": n, "events": [event] })).await;
             text += &word;
             tokio::time::sleep(Duration::from_millis(30)).await;
@@ -58,21 +64,34 @@ pub async fn annotate(mut person: Person, servers: Vec<String>, stop: Cancellati
 
 /// Uploads a manifest of this many clips with gold, and returns the path of its preview.
 pub async fn upload_clips(lead: &Person, clips: usize) -> String {
-    let row = |n| format!("{}\n", json!({ "id": format!("uploaded {n}"), "audio_filepath": "ü 1%.opus", "gold": "some words" }));
-    let (manifest, audio) = ((0..clips).map(row).collect::<String>(), std::fs::read(demo_clip(19)).unwrap());
-    let answer = lead.upload(&[("in/list.jsonl", manifest.as_bytes()), ("in/ü 1%.opus", &audio)]).await.unwrap();
+    let row = |n| {
+        format!(
+            "{}\n",
+            json!({ "id": format!("uploaded {n}"), "audio_filepath": "ü 1%.opus", "gold": "some words" })
+        )
+    };
+    let (manifest, audio) =
+        ((0..clips).map(row).collect::<String>(), std::fs::read(demo_clip(19)).unwrap());
+    let answer = lead
+        .upload(&[("in/list.jsonl", manifest.as_bytes()), ("in/ü 1%.opus", &audio)])
+        .await
+        .unwrap();
     assert_eq!(answer.status(), 303);
     answer.headers()[header::LOCATION].to_str().unwrap().into()
 }
 
 /// The database holds just what was acknowledged, once, and the jobs have dealt with all of it.
 pub async fn assert_kept(db: &PgPool, submitted: &Submitted, clips: i64) {
-    let count = async |query: &'static str| sqlx::query_scalar::<_, i64>(query).fetch_one(db).await.ok();
+    let count =
+        async |query: &'static str| sqlx::query_scalar::<_, i64>(query).fetch_one(db).await.ok();
     // Jobs that need models wait for them.
     let left = "SELECT count(*) FROM graphile_worker.jobs WHERE task_identifier IN ('import', 'analyze', 'advance')";
     eventually("the jobs to finish", async || count(left).await == Some(0)).await;
     let stored: Vec<(i64, String)> =
-        sqlx::query_as("SELECT pass_id, trim(final) FROM submissions ORDER BY pass_id").fetch_all(db).await.unwrap();
+        sqlx::query_as("SELECT pass_id, trim(final) FROM submissions ORDER BY pass_id")
+            .fetch_all(db)
+            .await
+            .unwrap();
     assert!(!stored.is_empty());
     assert_eq!(stored, Vec::from_iter(submitted.clone()));
     let found = [

@@ -9,11 +9,11 @@ use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use transcript::align::{Region, align, distance, regions};
 
-use crate::checker::{Progress, review};
+use crate::checker::Progress;
 use crate::comparison::Comparison;
 use crate::filler::asked::MOST_WORDS;
 use crate::lexicon::{Word, same, texts};
-use crate::{Context, Copilot};
+use crate::{Context, Copilot, Correction};
 
 /// The chances, from the paper, that an annotator rejects a false highlight or adds a missed one.
 pub const MASK_CORRECTION_RATES: [f64; 5] = [0.0, 0.1, 0.3, 0.6, 1.0];
@@ -204,7 +204,9 @@ impl Copilot {
         let (gold, comparison) = (words_of(gold), Comparison::new(text, context.hearing, false));
         let typed = &comparison.words;
         let mut tally = Tally::default();
-        let corrected = self.correct(text, context)?.text;
+        let verdict = self.judge(&comparison, context)?;
+        let Correction { text: corrected, flags } =
+            self.correct_judged(text, &comparison, &verdict, context)?;
         tally.count(Measure::Typed, distance(typed, &gold), gold.len());
         tally.count(Measure::Corrected, distance(&words_of(&corrected), &gold), gold.len());
         tally.count(Measure::Untouched, usize::from(corrected == *text), 1);
@@ -212,7 +214,6 @@ impl Copilot {
         let errors = regions(&align(typed, &gold));
         let wrong: Vec<Range<usize>> =
             errors.iter().map(|region| touched(region, typed.len())).collect();
-        let verdict = self.judge(&comparison, context)?;
         let flagged_in = |flags: &[crate::Flag]| -> Vec<bool> {
             comparison
                 .spans
@@ -220,7 +221,7 @@ impl Copilot {
                 .map(|span| flags.iter().any(|flag| Some(&flag.span) == span.as_ref()))
                 .collect()
         };
-        let flagged = flagged_in(&review(&comparison, &verdict, context).flags);
+        let flagged = flagged_in(&flags);
         tally.detect(CHECKER, &flagged, &wrong);
         let labels = transcript::label::labels(&transcript::align::align_similar(
             typed,

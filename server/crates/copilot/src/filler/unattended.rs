@@ -180,17 +180,26 @@ impl Copilot {
     /// Corrects a finished text. What it leaves alone keeps its case, punctuation and spacing.
     pub fn correct(&self, text: &str, context: &Context) -> Result<Correction> {
         let comparison = Comparison::new(text, context.hearing, false);
-        let verdict = self.judge(&comparison, context)?;
+        self.correct_judged(text, &comparison, &self.judge(&comparison, context)?, context)
+    }
+
+    pub(crate) fn correct_judged(
+        &self,
+        text: &str,
+        comparison: &Comparison,
+        verdict: &Verdict,
+        context: &Context,
+    ) -> Result<Correction> {
         let in_glossary = context.domain.in_glossary(&comparison.words);
         let mut slots = Slot::all(&comparison.steps, &comparison.words);
-        for (steps, doubt) in doubts(&comparison, &verdict, context) {
+        for (steps, doubt) in doubts(comparison, verdict, context) {
             let terms: Vec<&Word> = comparison.steps[steps.clone()]
                 .iter()
                 .filter_map(|step| step.typed())
                 .filter(|&word| in_glossary[word])
                 .map(|word| &comparison.words[word])
                 .collect();
-            let gap = gap(&slots, steps.clone(), doubt, &comparison, context);
+            let gap = gap(&slots, steps.clone(), doubt, comparison, context);
             let mut ranking = self.rank(&gap, context)?;
             ranking.retain(|(_, candidate)| {
                 terms.iter().all(|term| candidate.words.iter().any(|word| word.key == term.key))
@@ -204,8 +213,8 @@ impl Copilot {
         }
         let corrected: Vec<Word> = slots.into_iter().flat_map(|slot| slot.words).collect();
         Ok(Correction {
-            text: rewrite(text, &comparison, &corrected, context),
-            flags: review(&comparison, &verdict, context).flags,
+            text: rewrite(text, comparison, &corrected, context),
+            flags: review(comparison, verdict, context).flags,
         })
     }
 }

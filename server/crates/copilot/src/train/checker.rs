@@ -250,18 +250,11 @@ pub fn train(
     held_back: &[Lesson],
     run: &Run,
 ) -> Result<()> {
-    let (examples, held_back) = (examples(lessons), examples(held_back));
-    let weighted: Vec<_> =
-        examples.iter().map(|example| (example.lesson.weight, example)).collect();
-    let held_back: Vec<_> =
-        held_back.iter().map(|example| (example.lesson.weight, example)).collect();
-    let held_back = optimize::draw(&held_back, &mut Rng::with_seed(run.plan.seed));
-    run.fit::<Checker>(
+    run.fit_calibrated::<Checker>(
         "training Trans-Checker",
         &mut copilot.parameters,
-        &weighted,
-        &held_back,
+        [&examples(lessons), &examples(held_back)],
+        |example| example.lesson.weight,
         run.plan.epochs,
-    )?;
-    optimize::calibrate::<Checker>(&mut copilot.parameters, &held_back)
+    )
 }

@@ -9,7 +9,7 @@ use recognizer::nn::{consecutive, matrix};
 use transcript::align::{Step, align, distance, regions};
 
 use super::checker::Lesson;
-use super::optimize::{self, Run, Task};
+use super::optimize::{Run, Task};
 use crate::comparison::Comparison;
 use crate::filler::asked::{MOST_WORDS, Sheet};
 use crate::filler::candidates::{Candidate, Slot, gather};
@@ -231,11 +231,8 @@ pub fn train(
         sets.push((problems, examples.into_iter().flatten().collect::<Vec<_>>()));
     }
     let fit = |stage, copilot: &mut Copilot, sets: &[(Vec<Problem>, Vec<Example>)], epochs| {
-        let weighted: Vec<_> = sets[0].1.iter().map(|example| (example.weight, example)).collect();
-        let held_back: Vec<_> = sets[1].1.iter().map(|example| (example.weight, example)).collect();
-        let held_back = optimize::draw(&held_back, &mut Rng::with_seed(run.plan.seed));
-        run.fit::<Scorer>(stage, &mut copilot.parameters, &weighted, &held_back, epochs)?;
-        optimize::calibrate::<Scorer>(&mut copilot.parameters, &held_back)
+        let (sets, weight) = ([&*sets[0].1, &sets[1].1], |example: &Example| example.weight);
+        run.fit_calibrated::<Scorer>(stage, &mut copilot.parameters, sets, weight, epochs)
     };
     fit("training Trans-Filler", copilot, &sets, EPOCHS[0])?;
 

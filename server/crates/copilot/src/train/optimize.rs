@@ -140,6 +140,22 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    /// Fits on the first set and calibrates on the second, with each example at its own weight.
+    pub fn fit_calibrated<T: Task>(
+        &self,
+        stage: &'static str,
+        parameters: &mut Parameters,
+        sets: [&[T::Example]; 2],
+        weight: impl Fn(&T::Example) -> f32,
+        epochs: usize,
+    ) -> Result<()> {
+        let [examples, held_back] =
+            sets.map(|set| set.iter().map(|one| (weight(one), one)).collect::<Vec<_>>());
+        let held_back = draw(&held_back, &mut Rng::with_seed(self.plan.seed));
+        self.fit::<T>(stage, parameters, &examples, &held_back, epochs)?;
+        calibrate::<T>(parameters, &held_back)
+    }
+
     pub fn map<In: Sync, Out: Send>(
         &self,
         stage: &'static str,
@@ -167,7 +183,7 @@ pub fn map<In: Sync, Out: Send>(
 }
 
 /// Each example as many times as its weight says, on average.
-pub fn draw<'a, Example>(examples: &[(f32, &'a Example)], rng: &mut Rng) -> Vec<&'a Example> {
+fn draw<'a, Example>(examples: &[(f32, &'a Example)], rng: &mut Rng) -> Vec<&'a Example> {
     examples
         .iter()
         .flat_map(|&(weight, example)| std::iter::repeat_n(example, (weight + rng.f32()) as usize))
@@ -186,7 +202,7 @@ fn batches<'a, T: Task>(
     batches
 }
 
-pub fn mean_loss<T: Task>(parameters: &Parameters, examples: &[&T::Example]) -> Result<f32> {
+fn mean_loss<T: Task>(parameters: &Parameters, examples: &[&T::Example]) -> Result<f32> {
     let mut sorted = examples.to_vec();
     sorted.sort_by_key(|example| T::size(example));
     let loss = |shard: &[&T::Example]| {
@@ -199,7 +215,7 @@ pub fn mean_loss<T: Task>(parameters: &Parameters, examples: &[&T::Example]) -> 
 }
 
 /// Scales the network's head so that its probabilities fit the held-back examples best.
-pub fn calibrate<T: Task>(parameters: &mut Parameters, held_back: &[&T::Example]) -> Result<()> {
+fn calibrate<T: Task>(parameters: &mut Parameters, held_back: &[&T::Example]) -> Result<()> {
     let name = format!("{}.head", T::NETWORK);
     let (head, mut best) =
         (parameters.get(&name).clone(), (mean_loss::<T>(parameters, held_back)?, 1.0));
