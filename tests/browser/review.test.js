@@ -86,7 +86,7 @@ test("an adjudicator hears each difference, picks, types and accepts", async (t)
   await lead.getByText("Difference 1 of 3").waitFor();
   await keys.press("Control+Enter");
   await lead.getByRole("cell", { name: "Adjudicated" }).waitFor();
-  assert.equal(server.exported("work")[0].gold, "Open the kitchen window and starts dishwasher.");
+  assert.equal(server.exported("work")[0].reference, "Open the kitchen window and starts dishwasher.");
   for (const tab of ["review", "judges", "priming"]) {
     await lead.goto(`${project}/${tab}`);
     await assertAccessible(lead);

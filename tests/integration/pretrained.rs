@@ -37,7 +37,8 @@ fn paired(name: &str, posteriors: &Posteriors) -> Vec<(f64, f64)> {
         .collect()
 }
 
-async fn agrees_with_transformers(name: &str) -> Recognizer {
+/// `int8_error` bounds the mean difference in probability after quantising.
+async fn agrees_with_transformers(name: &str, int8_error: f64) -> Recognizer {
     let (folder, speech) =
         (models().folder(name).await.unwrap(), samples(&fixture("audio/speech.wav")));
     let checkpoint = folder.join("model.safetensors");
@@ -58,7 +59,7 @@ async fn agrees_with_transformers(name: &str) -> Recognizer {
     let mean =
         pairs.iter().map(|(expected, found)| (expected.exp() - found.exp()).abs()).sum::<f64>()
             / pairs.len() as f64;
-    assert!(mean < 0.02, "{name} in int8: probabilities differ by {mean} on average");
+    assert!(mean < int8_error, "{name} in int8: probabilities differ by {mean} on average");
     assert_eq!(Evidence::new(rough.clone()).text(), "stop the music");
 
     let together = recognizer.recognize(&[&samples(&demo_clip(1)), &speech, &[0; 3]]).unwrap();
@@ -68,12 +69,13 @@ async fn agrees_with_transformers(name: &str) -> Recognizer {
 
 #[tokio::test]
 async fn wav2vec2_agrees_with_transformers() {
-    agrees_with_transformers("wav2vec2-base-960h").await;
+    // Its int8 result moves with the processor's rounding: 0.022 with AVX-512.
+    agrees_with_transformers("wav2vec2-base-960h", 0.03).await;
 }
 
 #[tokio::test]
 async fn parakeet_agrees_with_transformers_and_hears_long_clips_in_windows() {
-    let recognizer = agrees_with_transformers("parakeet-ctc-0.6b").await;
+    let recognizer = agrees_with_transformers("parakeet-ctc-0.6b", 0.02).await;
     let clips = [4, 6, 8, 13, 15, 17, 22].map(|number| samples(&demo_clip(number)));
     let long = [clips.concat(), clips.concat(), samples(&demo_clip(20))].concat();
     assert!(audio::seconds(long.len() as u64) > 41.0);

@@ -154,9 +154,9 @@ fn the_table_has_every_route_in_the_source() {
 #[tokio::test]
 async fn each_role_reaches_only_its_own_routes() {
     let server = Server::without_models().await;
-    let clip = |id| json!({ "id": id, "audio_filepath": demo_clip(20), "gold": "hidden gold", "asr_text": "hidden guess", "annotator": "X", "transcript": "hidden work" });
+    let worked = json!({ "id": "worked", "audio_filepath": demo_clip(20), "asr_text": "hidden guess", "annotator": "X", "transcript": "hidden work" });
     let plain = |id| json!({ "id": id, "audio_filepath": demo_clip(20), "gold": "hidden gold", "asr_text": "hidden guess" });
-    let owner = server.lead_of(&[(0..8).map(plain).collect(), vec![clip(8)]].concat()).await;
+    let owner = server.lead_of(&[(0..8).map(plain).collect(), vec![worked]].concat()).await;
     let mut people = vec![('S', server.stranger(), String::new())];
     for (name, role) in
         "ABVRLN".chars().zip(["annotator", "annotator", "reviewer", "researcher", "lead", "lead"])
@@ -189,6 +189,8 @@ async fn each_role_reaches_only_its_own_routes() {
             "{pass}" => "2",
             "{user}" | "{person}" => &person,
             "{token}" => "999",
+            "{clip}" if route.contains("/review/") => "9",
+            "{clip}" if route.contains("/retired/") => "8",
             _ if part.starts_with('{') => "1",
             _ => part,
         };
@@ -198,6 +200,10 @@ async fn each_role_reaches_only_its_own_routes() {
             [("GET", get), ("POST", post), ("PUT", absent), ("PATCH", absent), ("DELETE", absent)]
         {
             for (name, person, token) in &people {
+                if route.contains("/retired/") {
+                    let retire = sqlx::query("UPDATE clips SET retired_as = 'no_speech' WHERE id = 8");
+                    retire.execute(&server.db).await.unwrap();
+                }
                 let request = person.request(method.parse().unwrap(), &path).bearer_auth(token);
                 let answer = request.send().await.unwrap();
                 let (status, body) = (answer.status().as_u16(), answer.text().await.unwrap());
