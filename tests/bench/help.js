@@ -43,7 +43,8 @@ export function help(rows, options) {
 
     await bench.stop();
     const restart = async () => {
-      await bench.start();
+      // With a lead, the server prints no link for `start` to wait for.
+      void bench.start();
       await until(() => lead.call(`/passes/${task.pass}/check`, { text: "a first check" }).catch(() => null), "the first check");
     };
     report("restart to first check", { seconds: round((await time(restart)) / 1e3) });

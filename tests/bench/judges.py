@@ -117,7 +117,7 @@ def replay(options: argparse.Namespace, folder: Path, htec, address: str, link: 
     htec("import", write("clips.jsonl", audio), "--project", "replay")
     lead, rng = Person(address, link, "Simulated lead"), random.Random(1)
     lead.plan("single", quality_dial=options.quality)
-    while len(re.findall(r"Recognised</dt><dd>%d\b" % len(clips), lead.page("/projects/1/clips"))) == 0:
+    while "Waiting for the recogniser</dt><dd>0<" not in lead.page("/projects/1/clips"):
         time.sleep(1)
     annotators = [lead.invite("Simulated acceptor"), lead.invite("Simulated careful")]
     for n in range(len(clips)):
@@ -127,7 +127,8 @@ def replay(options: argparse.Namespace, folder: Path, htec, address: str, link: 
     judges = [lead.invite(f"Simulated judge {n + 1}") for n in range(JUDGES)]
     lead.plan(options.plan, quality_dial=options.quality)
     asked = judge(judges, clips)
-    made = {row["id"]: row["gold"] for row in map(json.loads, htec("export", "--project", "replay").splitlines()) if row["gold"] is not None}
+    exported = map(json.loads, htec("export", "--project", "replay").splitlines())
+    made = {row["id"]: row["reference"] for row in exported if row["reference"] is not None}
     waiting = re.search(r'Adjudication <span class="badge">(\d+)', lead.page("/projects/1/review"))
     gold = write("gold.jsonl", ({"id": name, "text": clips[name]["gold"]} for name in made))
     score = json.loads(htec("score", gold, write("made.jsonl", ({"id": k, "text": v} for k, v in made.items())), "--json"))

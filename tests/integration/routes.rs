@@ -201,7 +201,8 @@ async fn each_role_reaches_only_its_own_routes() {
         {
             for (name, person, token) in &people {
                 if route.contains("/retired/") {
-                    let retire = sqlx::query("UPDATE clips SET retired_as = 'no_speech' WHERE id = 8");
+                    let retire =
+                        sqlx::query("UPDATE clips SET retired_as = 'no_speech' WHERE id = 8");
                     retire.execute(&server.db).await.unwrap();
                 }
                 let request = person.request(method.parse().unwrap(), &path).bearer_auth(token);

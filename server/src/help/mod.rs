@@ -121,7 +121,7 @@ impl Help {
                 format!("Downloading {}: {}%.", bar.message(), 100 * bar.position() / length.max(1))
             }
             (Some(problem), _) => {
-                format!("A model did not load, and will be tried again: {problem}")
+                format!("A model did not load, and will be tried again: {problem}.")
             }
             _ => "Loading the models.".into(),
         };

@@ -252,12 +252,15 @@ impl Signature {
     fn is_near(&self, other: &Self) -> bool {
         self.0.iter().zip(&other.0).any(
             |(&(mine, first, length), &(theirs, their_first, their_length))| {
-                let slack = if length > 5 && first == their_first { 2 } else { 1 };
                 // Clearing the lowest bit is cheaper than counting bits on a baseline x86.
-                let beyond =
-                    |extra: u64| (0..slack).fold(extra, |bits, _| bits & bits.wrapping_sub(1));
-                beyond(mine & !theirs) | beyond(theirs & !mine) == 0
-                    && length.abs_diff(their_length) <= slack
+                let less_one = |bits: u64| bits & bits.wrapping_sub(1);
+                let extra = [mine & !theirs, theirs & !mine].map(less_one);
+                // Nearly every word fails this first test, so its branch is predicted.
+                extra.map(less_one) == [0, 0]
+                    && match length > 5 && first == their_first {
+                        true => length.abs_diff(their_length) <= 2,
+                        false => extra == [0, 0] && length.abs_diff(their_length) <= 1,
+                    }
             },
         )
     }

@@ -188,6 +188,14 @@ impl Posteriors {
         let mut emitted: Vec<(usize, u16, f64)> = Vec::new();
         let finished = |total: &[f64]| total[length].max(total[length - 1]).ln();
         let (mut scale, mut done) = (0.0, vec![finished(&total)]);
+        // Any few letters of one word may have been a piece that was pruned.
+        let earliest_start = |end: usize| {
+            let inside = |start: &usize| {
+                !text[start + usize::from(!backwards)..end - usize::from(backwards)].contains(&b' ')
+            };
+            (end.saturating_sub(letters_a_frame)..end).find(inside).unwrap_or(end)
+        };
+        let earliest: Vec<usize> = (0..=length).map(earliest_start).collect();
         let mut letters = Vec::new();
         for frame in frames {
             let (stay, pruned) = (self.blank(frame), self.floor(frame));
@@ -213,16 +221,8 @@ impl Posteriors {
                     next.push((end, piece, p * ((total[start] - repeated(start)).max(0.0) + held)));
                 }
             }
-            for end in 0..=length {
-                // Any few letters of one word may have been a piece that was pruned.
-                let inside = |start: &usize| {
-                    !text[start + usize::from(!backwards)..end - usize::from(backwards)]
-                        .contains(&b' ')
-                };
-                let unheard: f64 = (end.saturating_sub(letters_a_frame)..end)
-                    .filter(inside)
-                    .map(|start| total[start])
-                    .sum();
+            for (end, &start) in earliest.iter().enumerate() {
+                let unheard: f64 = total[start..end].iter().sum();
                 blank[end] = total[end] * stay + unheard * pruned;
             }
             total.copy_from_slice(&blank);

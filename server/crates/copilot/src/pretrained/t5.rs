@@ -43,8 +43,10 @@ impl Attention {
 
     fn remember(&self, input: &Tensor, memory: &mut Memory) -> Result<()> {
         with_values(input, |input| {
-            memory.keys.extend(self.key.apply(input, Activation::Identity)?);
-            memory.values.extend(self.value.apply(input, Activation::Identity)?);
+            let [keys, values] =
+                Linear::apply_each([&self.key, &self.value], input, Activation::Identity)?;
+            memory.keys.extend(keys);
+            memory.values.extend(values);
             Ok(())
         })?
     }

@@ -2,10 +2,12 @@
 
 use candle_core::{Error, Result};
 use rayon::prelude::*;
-use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
+use rten_gemm::{GemmInputA, GemmInputB, GemmOptions};
 use rten_simd::SimdOp;
 use rten_tensor::{NdTensorView, prelude::*};
 use rten_vecmath::Softmax;
+
+use super::FLOAT_GEMM;
 
 /// Rows of `count` heads side by side.
 #[derive(Clone, Copy)]
@@ -31,8 +33,8 @@ impl<'a> Heads<'a> {
 pub fn multiply(left: NdTensorView<f32, 2>, right: NdTensorView<f32, 2>) -> Result<Vec<f32>> {
     let mut output = vec![0.0; left.size(0) * right.size(1)];
     let (left, right) = (GemmInputA::Unpacked(left), GemmInputB::Unpacked(right));
-    GemmExecutor::<f32>::new()
-        .gemm(&mut output, left, right, GemmOptions::default())
+    FLOAT_GEMM
+        .with(|gemm| gemm.gemm(&mut output, left, right, GemmOptions::default()))
         .map_err(Error::wrap)?;
     Ok(output)
 }

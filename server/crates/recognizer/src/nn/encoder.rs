@@ -41,10 +41,9 @@ impl EncoderLayer {
 
     fn attention(&self, input: &Tensor) -> Result<Tensor> {
         let width = self.output.outputs();
-        let project =
-            |layer: &Linear| with_values(input, |input| layer.apply(input, Activation::Identity))?;
-        let parts =
-            [project(&self.inputs[0])?, project(&self.inputs[1])?, project(&self.inputs[2])?];
+        let parts = with_values(input, |input| {
+            Linear::apply_each(self.inputs.each_ref(), input, Activation::Identity)
+        })??;
         let scale = ((width / self.heads) as f32).sqrt().recip();
         let parts = parts.each_ref().map(|values| Heads { values, width, count: self.heads });
         let mixed = attend(parts, |_, scores| {

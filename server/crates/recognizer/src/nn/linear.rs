@@ -3,17 +3,18 @@
 use candle_core::{Error, Result, Tensor};
 use rayon::prelude::*;
 use rten_gemm::{
-    BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmUninitOptions, PackedBMatrix, QuantParams,
+    BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmUninitOptions, PackedAMatrix,
+    PackedBMatrix, QuantParams,
 };
-use rten_simd::SimdOp;
 use rten_tensor::NdTensorView;
-use rten_vecmath::MinMax;
 
 use super::weights::quantize_matrix;
-use super::{Activation, matrix, round_to_byte, vectorized, with_values};
+use super::{Activation, FLOAT_GEMM, INT8_GEMM, matrix, round_to_byte, vectorized, with_values};
 
 /// Rows that one thread takes at a time outside the matrix product.
 const ROWS_PER_TASK: usize = 32;
+/// Values that are compared side by side in search of a row's range.
+const LANES: usize = 32;
 
 enum Packed {
     Float(PackedBMatrix<f32>),
@@ -31,7 +32,7 @@ impl Linear {
     pub fn float(weights: &[f32], bias: Vec<f32>) -> Self {
         let inputs = weights.len() / bias.len();
         let view = NdTensorView::from_data([bias.len(), inputs], weights);
-        let packed = Packed::Float(GemmExecutor::<f32>::new().prepack_b(view.transposed()));
+        let packed = Packed::Float(FLOAT_GEMM.with(|gemm| gemm.prepack_b(view.transposed())));
         Self { packed, bias, inputs }
     }
 
@@ -39,7 +40,7 @@ impl Linear {
     pub fn int8(weights: &[i8], scales: Vec<f32>, bias: Vec<f32>) -> Self {
         let inputs = weights.len() / bias.len();
         let view = NdTensorView::from_data([inputs, bias.len()], weights);
-        let weights = GemmExecutor::<u8, i8, i32>::new().prepack_b(view);
+        let weights = INT8_GEMM.with(|gemm| gemm.prepack_b(view));
         Self { packed: Packed::Int8 { weights, scales }, bias, inputs }
     }
 
@@ -63,10 +64,27 @@ impl Linear {
     }
 
     pub fn apply(&self, input: &[f32], activation: Activation) -> Result<Vec<f32>> {
-        match &self.packed {
-            Packed::Float(weights) => self.apply_float(weights, input, activation),
-            Packed::Int8 { weights, scales } => self.apply_int8(weights, scales, input, activation),
+        let [output] = Self::apply_each([self], input, activation)?;
+        Ok(output)
+    }
+
+    /// Several layers on one input, which is converted to int8 only once.
+    pub fn apply_each<const N: usize>(
+        layers: [&Self; N],
+        input: &[f32],
+        activation: Activation,
+    ) -> Result<[Vec<f32>; N]> {
+        let (mut levels, mut outputs) = (None, [const { Vec::new() }; N]);
+        for (layer, output) in layers.into_iter().zip(&mut outputs) {
+            *output = match &layer.packed {
+                Packed::Float(weights) => layer.apply_float(weights, input, activation)?,
+                Packed::Int8 { weights, scales } => {
+                    let levels = levels.get_or_insert_with(|| Levels::of(input, layer.inputs));
+                    layer.apply_int8(weights, scales, levels, activation)?
+                }
+            };
         }
+        Ok(outputs)
     }
 
     fn apply_float(
@@ -79,7 +97,8 @@ impl Linear {
         let input = GemmInputA::Unpacked(NdTensorView::from_data([rows, self.inputs], input));
         let options =
             GemmUninitOptions { bias: Some(BiasVector::Row(&self.bias)), ..Default::default() };
-        let mut output = product(rows * self.outputs(), input, weights, options)?;
+        let mut output = FLOAT_GEMM
+            .with(|gemm| product(gemm, rows * self.outputs(), input, weights, options))?;
         activation.apply(&mut output);
         Ok(output)
     }
@@ -88,16 +107,12 @@ impl Linear {
         &self,
         weights: &PackedBMatrix<i8>,
         scales: &[f32],
-        input: &[f32],
+        Levels { packed, steps }: &Levels,
         activation: Activation,
     ) -> Result<Vec<f32>> {
-        let (rows, width) = (input.len() / self.inputs, self.outputs());
-        let (levels, steps, zero_points) = quantize_rows(input, self.inputs);
-        let levels =
-            GemmInputA::Unpacked(NdTensorView::from_data([rows, self.inputs], &levels[..]));
-        let a_quant = Some(QuantParams { zero_point: &zero_points });
-        let options = GemmUninitOptions { a_quant, ..Default::default() };
-        let sums: Vec<i32> = product(rows * width, levels, weights, options)?;
+        let (input, width) = (GemmInputA::Packed(packed), self.outputs());
+        let sums = INT8_GEMM
+            .with(|gemm| product(gemm, steps.len() * width, input, weights, Default::default()))?;
 
         // Each sum turns into its float in place, which saves a pass over fresh memory.
         let mut output: Vec<f32> = bytemuck::cast_vec(sums);
@@ -118,6 +133,7 @@ impl Linear {
 }
 
 fn product<A, B, Out>(
+    gemm: &GemmExecutor<A, B, Out>,
     length: usize,
     input: GemmInputA<A>,
     weights: &PackedBMatrix<B>,
@@ -127,41 +143,63 @@ where
     A: rten_gemm::GemmInT,
     B: rten_gemm::GemmInT,
     Out: rten_gemm::GemmOutT,
-    GemmExecutor<A, B, Out>: Default,
 {
     let mut output = Vec::with_capacity(length);
     let room = &mut output.spare_capacity_mut()[..length];
-    let product =
-        GemmExecutor::new().gemm_uninit(room, input, GemmInputB::Packed(weights), options);
-    product.map_err(Error::wrap)?;
+    gemm.gemm_uninit(room, input, GemmInputB::Packed(weights), options).map_err(Error::wrap)?;
     // SAFETY: `gemm_uninit` succeeded, so it has written all `length` values.
     unsafe { output.set_len(length) };
     Ok(output)
 }
 
-/// Maps each row onto 0 to 255 by its own range. Returns the levels, and each row's step and zero.
-fn quantize_rows(input: &[f32], width: usize) -> (Vec<u8>, Vec<f32>, Vec<u8>) {
-    let mut levels = vec![0; input.len()];
-    let (steps, zero_points) = input
-        .chunks_exact(width)
-        .zip(levels.chunks_exact_mut(width))
-        .map(|(row, levels)| {
-            let (low, high) = MinMax::new(row).dispatch();
-            let step = ((high.max(0.0) - low.min(0.0)) / 255.0).max(1e-12);
-            let zero = (-low.min(0.0) / step).round() as u8;
-            let (gain, shift) = (1.0 / step, f32::from(zero));
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (level, value) in levels.iter_mut().zip(row) {
-                        *level = round_to_byte((value * gain + shift).clamp(0.0, 255.0));
-                    }
-                },
-            );
-            (step, zero)
-        })
-        .unzip();
-    (levels, steps, zero_points)
+/// Rows mapped onto 0 to 255, each by its own range. Unless they are packed beforehand, a product
+/// packs them again for each block of columns.
+struct Levels {
+    packed: PackedAMatrix<u8>,
+    steps: Vec<f32>,
+}
+
+impl Levels {
+    fn of(input: &[f32], width: usize) -> Self {
+        let mut levels = vec![0; input.len()];
+        let rows = input.chunks_exact(width).zip(levels.chunks_exact_mut(width));
+        let (steps, zero_point): (Vec<f32>, Vec<u8>) = rows
+            .map(|(row, levels)| {
+                vectorized(
+                    #[inline(always)]
+                    || quantize_row(row, levels),
+                )
+            })
+            .unzip();
+        let levels = NdTensorView::from_data([steps.len(), width], &levels[..]);
+        let packed = INT8_GEMM
+            .with(|gemm| gemm.prepack_a_quantized(levels, QuantParams { zero_point: &zero_point }));
+        Self { packed: packed.expect("each row has a zero point"), steps }
+    }
+}
+
+/// Returns the row's step and its zero.
+#[inline(always)]
+fn quantize_row(row: &[f32], levels: &mut [u8]) -> (f32, u8) {
+    // Unlike `min` and `max`, plain comparisons are one instruction each.
+    let (lower, higher) = (|a, b| if a < b { a } else { b }, |a, b| if a > b { a } else { b });
+    let (mut lows, mut highs) = ([0.0_f32; LANES], [0.0_f32; LANES]);
+    let (blocks, rest) = row.as_chunks::<LANES>();
+    for block in blocks {
+        for lane in 0..LANES {
+            lows[lane] = lower(lows[lane], block[lane]);
+            highs[lane] = higher(highs[lane], block[lane]);
+        }
+    }
+    let low = lows.iter().chain(rest).copied().fold(0.0, lower);
+    let high = highs.iter().chain(rest).copied().fold(0.0, higher);
+    let step = ((high - low) / 255.0).max(1e-12);
+    let zero = (-low / step).round() as u8;
+    let (gain, shift) = (1.0 / step, f32::from(zero));
+    for (level, value) in levels.iter_mut().zip(row) {
+        *level = round_to_byte((value * gain + shift).clamp(0.0, 255.0));
+    }
+    (step, zero)
 }
 
 #[cfg(test)]

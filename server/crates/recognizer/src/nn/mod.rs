@@ -12,6 +12,7 @@ mod weights;
 use std::ops::Range;
 
 use candle_core::{Device, Result, Storage, Tensor, bail};
+use rten_gemm::GemmExecutor;
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
 
 pub use attention::{Heads, attend, multiply};
@@ -19,6 +20,12 @@ pub use encoder::EncoderLayer;
 pub use linear::Linear;
 pub use norm::Norm;
 pub use weights::{Weights, quantize};
+
+thread_local! {
+    // Making one runs `cpuid`, which takes tens of microseconds in a virtual machine.
+    static FLOAT_GEMM: GemmExecutor<f32> = GemmExecutor::new();
+    static INT8_GEMM: GemmExecutor<u8, i8, i32> = GemmExecutor::new();
+}
 
 #[derive(Clone, Copy)]
 pub enum Activation {

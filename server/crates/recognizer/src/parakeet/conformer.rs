@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use candle_core::{Result, Tensor};
 use rten_simd::SimdUnaryOp;
+use rten_tensor::{NdTensor, NdTensorView, prelude::*};
 
 use crate::nn::{
     Activation, Heads, Linear, Norm, Weights, accumulate, attend, matrix, multiply, residual,
@@ -12,12 +13,17 @@ use crate::nn::{
 
 const EPSILON: f32 = 1e-5;
 
-/// What the blocks share for one batch.
-pub struct Batch {
-    /// The rows of each clip.
-    pub clips: Vec<Range<usize>>,
-    /// Sinusoids for the distances from the longest clip's last frame down to its negative.
-    pub distances: Tensor,
+/// The frames of the longest window that can be heard.
+const MOST_FRAMES: usize = crate::LONGEST_WINDOW / super::FRAME_SAMPLES + 2;
+
+/// Sinusoids for the distances from `MOST_FRAMES - 1` down to its negative.
+pub fn distances(width: usize) -> Vec<f32> {
+    let rates: Vec<f32> =
+        (0..width).step_by(2).map(|n| 10_000_f32.powf(-(n as f32) / width as f32)).collect();
+    let distances = (1 - MOST_FRAMES as i32..MOST_FRAMES as i32).rev();
+    let angles =
+        distances.flat_map(|distance| rates.iter().map(move |rate| distance as f32 * rate));
+    angles.flat_map(|angle| [angle.sin(), angle.cos()]).collect()
 }
 
 struct FeedForward {
@@ -44,10 +50,10 @@ impl FeedForward {
 /// Attention with relative positions, as in Transformer-XL.
 struct Attention {
     norm: Norm,
-    query: Linear,
-    key: Linear,
-    value: Linear,
-    distance: Linear,
+    /// Query, key and value.
+    inputs: [Linear; 3],
+    /// `[width, distances]`: the key of each distance, which is the same for every clip.
+    distances: NdTensor<f32, 2>,
     output: Linear,
     content_bias: Vec<f32>,
     distance_bias: Vec<f32>,
@@ -55,14 +61,14 @@ struct Attention {
 }
 
 impl Attention {
-    fn load(weights: &Weights, block: &str) -> Result<Self> {
+    fn load(weights: &Weights, block: &str, distances: &[f32]) -> Result<Self> {
         let linear = |name: &str| weights.linear(&format!("{block}.self_attn.{name}_proj"));
+        let distances = linear("relative_k")?.apply(distances, Activation::Identity)?;
+        let shape = [2 * MOST_FRAMES - 1, distances.len() / (2 * MOST_FRAMES - 1)];
         Ok(Self {
             norm: weights.norm(&format!("{block}.norm_self_att"), EPSILON)?,
-            query: linear("q")?,
-            key: linear("k")?,
-            value: linear("v")?,
-            distance: linear("relative_k")?,
+            inputs: [linear("q")?, linear("k")?, linear("v")?],
+            distances: NdTensorView::from_data(shape, &distances[..]).transposed().to_tensor(),
             output: linear("o")?,
             content_bias: weights.values(&format!("{block}.self_attn.bias_u"))?,
             distance_bias: weights.values(&format!("{block}.self_attn.bias_v"))?,
@@ -70,14 +76,11 @@ impl Attention {
         })
     }
 
-    fn forward(&self, input: &Tensor, batch: &Batch) -> Result<Tensor> {
+    fn forward(&self, input: &Tensor, clips: &[Range<usize>]) -> Result<Tensor> {
         let width = self.content_bias.len();
-        let input = self.norm.forward(input)?;
-        let project =
-            |layer: &Linear, input| with_values(input, |x| layer.apply(x, Activation::Identity))?;
-        let queries = project(&self.query, &input)?;
-        let (keys, values) = (project(&self.key, &input)?, project(&self.value, &input)?);
-        let distances = project(&self.distance, &batch.distances)?;
+        let [queries, keys, values] = with_values(&self.norm.forward(input)?, |input| {
+            Linear::apply_each(self.inputs.each_ref(), input, Activation::Identity)
+        })??;
         let biased = |bias: &[f32]| {
             let mut sums = Vec::with_capacity(queries.len());
             for row in queries.chunks_exact(width) {
@@ -86,18 +89,19 @@ impl Attention {
             sums
         };
         let (by_content, by_distance) = (biased(&self.content_bias), biased(&self.distance_bias));
-        let scale = ((width / self.heads) as f32).sqrt().recip();
-        let zero = distances.len() / width / 2;
+        let size = width / self.heads;
+        let scale = (size as f32).sqrt().recip();
 
         let mut mixed = Vec::with_capacity(queries.len());
-        for clip in &batch.clips {
+        for clip in clips {
             let length = clip.len();
             let heads = |values, rows: &Range<usize>| self.heads_of(values, rows);
-            let reach = heads(&distances, &(zero + 1 - length..zero + length));
             let asking = heads(&by_distance, clip);
             let parts = [heads(&by_content, clip), heads(&keys, clip), heads(&values, clip)];
             mixed.extend(attend(parts, |head, scores| {
-                let by_distance = multiply(asking.head(head), reach.head(head).transposed())?;
+                let reach = MOST_FRAMES - length..MOST_FRAMES - 1 + length;
+                let reach = self.distances.slice((head * size..(head + 1) * size, reach));
+                let by_distance = multiply(asking.head(head), reach)?;
                 let rows =
                     scores.chunks_exact_mut(length).zip(by_distance.chunks_exact(2 * length - 1));
                 for (query, (scores, by_distance)) in rows.enumerate() {
@@ -144,7 +148,7 @@ impl Convolution {
         })
     }
 
-    fn forward(&self, input: &Tensor, batch: &Batch) -> Result<Tensor> {
+    fn forward(&self, input: &Tensor, clips: &[Range<usize>]) -> Result<Tensor> {
         let width = self.bias.len();
         let input = self.norm.forward(input)?;
         let mut gated = with_values(&input, |input| self.gate.apply(input, Activation::Identity))??;
@@ -158,7 +162,7 @@ impl Convolution {
         vectorized(
             #[inline(always)]
             || {
-                for clip in &batch.clips {
+                for clip in clips {
                     for row in clip.clone() {
                         let sum = &mut mixed[row * width..][..width];
                         for (tap, weights) in self.taps.chunks_exact(width).enumerate() {
@@ -186,21 +190,22 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn load(weights: &Weights, index: usize) -> Result<Self> {
+    pub fn load(weights: &Weights, index: usize, distances: &[f32]) -> Result<Self> {
         let block = format!("encoder.layers.{index}");
         Ok(Self {
             before: FeedForward::load(weights, &block, 1)?,
-            attention: Attention::load(weights, &block)?,
+            attention: Attention::load(weights, &block, distances)?,
             convolution: Convolution::load(weights, &block)?,
             after: FeedForward::load(weights, &block, 2)?,
             norm: weights.norm(&format!("{block}.norm_out"), EPSILON)?,
         })
     }
 
-    pub fn forward(&self, hidden: &Tensor, batch: &Batch) -> Result<Tensor> {
+    /// `clips` has the rows of each.
+    pub fn forward(&self, hidden: &Tensor, clips: &[Range<usize>]) -> Result<Tensor> {
         let hidden = self.before.forward(hidden)?;
-        let hidden = residual(&hidden, &self.attention.forward(&hidden, batch)?, 1.0)?;
-        let hidden = residual(&hidden, &self.convolution.forward(&hidden, batch)?, 1.0)?;
+        let hidden = residual(&hidden, &self.attention.forward(&hidden, clips)?, 1.0)?;
+        let hidden = residual(&hidden, &self.convolution.forward(&hidden, clips)?, 1.0)?;
         self.norm.forward(&self.after.forward(&hidden)?)
     }
 }

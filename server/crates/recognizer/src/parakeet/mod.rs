@@ -14,9 +14,11 @@ use serde::Deserialize;
 
 use crate::nn::{Linear, Weights, matrix};
 use crate::{AcousticModel, Vocabulary, read_json};
-use conformer::{Batch, Block};
+use conformer::Block;
 use mel::Mel;
 use subsampling::Subsampling;
+
+const FRAME_SAMPLES: usize = 8 * mel::HOP;
 
 #[derive(Deserialize)]
 struct Config {
@@ -57,7 +59,10 @@ impl Parakeet {
             read_json(&folder.join("config.json"))?;
         let tokenizer: Tokenizer = read_json(&folder.join("tokenizer.json"))?;
         let scale = if config.scale_input { (config.hidden_size as f64).sqrt() } else { 1.0 };
-        let blocks = (0..config.num_hidden_layers).into_par_iter().map(|n| Block::load(weights, n));
+        let distances = conformer::distances(config.hidden_size);
+        let blocks = (0..config.num_hidden_layers)
+            .into_par_iter()
+            .map(|n| Block::load(weights, n, &distances));
         let head = weights.linear("ctc_head")?;
         Ok(Self {
             mel: Mel::new(config.num_mel_bins),
@@ -68,17 +73,6 @@ impl Parakeet {
             width: config.hidden_size,
         })
     }
-
-    fn distances(&self, longest: usize) -> candle_core::Result<Tensor> {
-        let rates: Vec<f32> = (0..self.width)
-            .step_by(2)
-            .map(|n| 10_000_f32.powf(-(n as f32) / self.width as f32))
-            .collect();
-        let distances = (1 - longest as i32..longest as i32).rev();
-        let angles =
-            distances.flat_map(|distance| rates.iter().map(move |rate| distance as f32 * rate));
-        matrix(angles.flat_map(|angle| [angle.sin(), angle.cos()]).collect(), self.width)
-    }
 }
 
 impl AcousticModel for Parakeet {
@@ -87,7 +81,7 @@ impl AcousticModel for Parakeet {
     }
 
     fn frame_samples(&self) -> usize {
-        8 * mel::HOP
+        FRAME_SAMPLES
     }
 
     fn logits(&self, clips: &[&[f32]]) -> Result<Vec<Tensor>> {
@@ -96,14 +90,11 @@ impl AcousticModel for Parakeet {
             .map(|clip| self.subsampling.forward(&self.mel.features(clip), self.mel.bands()));
         let frames: Vec<Vec<f32>> = frames.collect::<Result<_, _>>()?;
         let clips = crate::nn::consecutive(frames.iter().map(|frames| frames.len() / self.width));
-        let longest = clips.iter().map(ExactSizeIterator::len).max().unwrap_or(1);
-        let batch = Batch { distances: self.distances(longest)?, clips };
-
         let mut hidden = matrix(frames.concat(), self.width)?;
         for block in &self.blocks {
-            hidden = block.forward(&hidden, &batch)?;
+            hidden = block.forward(&hidden, &clips)?;
         }
         let logits = self.head.forward(&hidden)?;
-        batch.clips.iter().map(|rows| Ok(logits.narrow(0, rows.start, rows.len())?)).collect()
+        clips.iter().map(|rows| Ok(logits.narrow(0, rows.start, rows.len())?)).collect()
     }
 }
