@@ -11,7 +11,7 @@ use transcript::log::{self, Action, Event, Source};
 use transcript::token::{code_points, find};
 
 use crate::error::{Error, Result};
-use crate::jobs::recognize::{self, Priority};
+use crate::jobs::recognize;
 use crate::objects::ClipAudio;
 use crate::store::passes::{self, Pass, State};
 use crate::store::segments::{self, Neighbour};
@@ -94,8 +94,11 @@ impl Cutter<'_> {
         }
         let suffix = name_suffix(&frames, self.audio.channel);
         let clip = segments::add_like(self.db, like, frames, &suffix).await?;
-        recognize::request(&self.app.db, self.db, clip, Priority::Awaited).await?;
-        Ok((clip, plans::clip_added(&self.app.db, self.db, self.pass.project_id, clip).await?))
+        recognize::hurry(&self.app.db, self.db, clip).await?;
+        Ok((
+            clip,
+            plans::clips_added(&self.app.db, self.db, self.pass.project_id, &[clip]).await?[0],
+        ))
     }
 
     /// Returns false, and changes nothing, if other work rests on the clip.

@@ -9,8 +9,7 @@ use transcript::log::{self, Action, Event, LogError};
 use transcript::stages::{Stages, stages, tally};
 
 use crate::error::{Error, Result};
-use crate::jobs::recognize::{self, Priority};
-use crate::jobs::webhook;
+use crate::jobs::{recognize, webhook};
 use crate::store::passes::{self, Draft, Pass, Report, State};
 use crate::store::projects::Mode;
 use crate::store::submissions::{self, Submission};
@@ -30,7 +29,7 @@ pub async fn next(app: &App, project: i64, annotator: i64) -> Result<Option<Pass
     };
     let pass = passes::own(&app.db, pass, annotator).await?;
     for clip in tasks::unheard_from(&app.db, project, pass.task_id, TASKS_AWAITED).await? {
-        recognize::request(&app.db, &mut *app.db.acquire().await?, clip, Priority::Awaited).await?;
+        recognize::hurry(&app.db, &mut *app.db.acquire().await?, clip).await?;
     }
     Ok(Some(pass))
 }
@@ -122,7 +121,7 @@ pub async fn submit_locked(
         webhook::announce(&app.db, db, pass.project_id, "submission.created", news).await?;
     }
     end(app, db, pass, State::Submitted, None).await?;
-    analysis::clip_changed(&app.db, db, pass.clip_id).await
+    analysis::clips_changed(&app.db, db, &[pass.clip_id]).await
 }
 
 fn derive(

@@ -255,7 +255,7 @@ async fn logs_are_json_and_hold_no_transcript_or_secret() {
     for line in [
         "htec_database_up 1",
         "htec_models_ready 0",
-        "htec_jobs{kind=\"recognize\"} 1",
+        "htec_jobs{kind=\"recognize_bundle\"} 1",
         "htec_request_seconds_bucket{route=\"/passes/{pass}/submit\",status=\"200\",le=\"+Inf\"} 1",
     ] {
         assert!(metrics.lines().any(|found| found == line), "{line} in {metrics}");

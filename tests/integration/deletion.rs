@@ -74,7 +74,7 @@ async fn what_only_a_deleted_clip_or_project_used_goes_with_it() {
         ("revisions", 0),
         ("totals", 0),
         ("progress WHERE project_id = 1", 0),
-        ("graphile_worker.jobs WHERE task_identifier = 'recognize'", 1),
+        ("graphile_worker.jobs WHERE task_identifier = 'recognize_bundle'", 1),
         ("audit_log WHERE action LIKE 'deleted %'", 3),
     ] {
         assert_eq!(server.count(rows).await, left, "{rows}");

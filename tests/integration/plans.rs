@@ -39,7 +39,7 @@ pub async fn plan(lead: &Person, kind: &str, more: &[(&str, &str)]) -> u16 {
 
 /// Waits for the jobs that need no model.
 pub async fn advanced(server: &Server) {
-    let left = "SELECT last_error FROM graphile_worker.jobs WHERE task_identifier = 'advance'";
+    let left = "SELECT last_error FROM graphile_worker.jobs WHERE task_identifier LIKE 'advance%'";
     loop {
         let errors: Vec<Option<String>> =
             sqlx::query_scalar(left).fetch_all(&server.db).await.unwrap();

@@ -10,7 +10,7 @@ pub mod summary;
 
 use std::collections::HashMap;
 
-use graphile_worker::{IntoTaskHandlerResult, JobSpec, TaskHandler, WorkerContext, WorkerOptions};
+use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext, WorkerOptions};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, PgPool};
 
@@ -24,8 +24,8 @@ use crate::store::{corrections, passes, settings};
 const BATCH: i64 = 50;
 
 /// The clip has a new submission, a new reference or new metadata.
-pub async fn clip_changed(pool: &PgPool, db: &mut PgConnection, clip: i64) -> Result<()> {
-    match queue::add(db, clip).await? {
+pub async fn clips_changed(pool: &PgPool, db: &mut PgConnection, clips: &[i64]) -> Result<()> {
+    match queue::add(db, clips).await? {
         Some(project) => request(pool, db, project).await,
         None => Ok(()),
     }
@@ -48,8 +48,7 @@ struct Analyze {
 
 async fn request(pool: &PgPool, db: &mut PgConnection, project: i64) -> Result<()> {
     // Annotators may be waiting for the other quick jobs.
-    let spec = JobSpec { priority: Some(1), ..JobSpec::default() };
-    crate::jobs::enqueue(pool, db, Analyze { project }, spec).await
+    crate::jobs::enqueue(pool, db, Analyze { project }, crate::jobs::at_priority(1)).await
 }
 
 impl TaskHandler for Analyze {

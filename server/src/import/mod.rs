@@ -17,7 +17,8 @@ use sqlx::{Connection, PgConnection, PgPool};
 
 use crate::error::Result;
 use crate::formats::rows::AudioSource;
-use crate::jobs::recognize::{self, Priority};
+use crate::jobs::backlog;
+use crate::jobs::recognize::Recognize;
 use crate::objects::{ClipAudio, Objects};
 use crate::store::clips::{self, Details};
 use crate::store::{imports, projects, references};
@@ -87,8 +88,19 @@ pub enum Target<'a> {
     New(&'a str),
 }
 
+type NewClip = (Details, Option<ClipAudio>);
 /// A row's place, and its clips.
-type Prepared = std::result::Result<(String, Vec<(Details, Option<ClipAudio>)>), Problem>;
+type Prepared = std::result::Result<(String, Vec<NewClip>), Problem>;
+
+/// The clips that a batch has touched, by what follows for them.
+#[derive(Default)]
+struct Touched {
+    added: Vec<i64>,
+    /// They have new gold or transcriptions.
+    with_text: Vec<i64>,
+    /// Even with no new text, a speaker or metadata may have changed their cohorts.
+    to_score: Vec<i64>,
+}
 
 pub struct Importer<'a> {
     pub db: &'a PgPool,
@@ -172,7 +184,7 @@ impl<'a> Importer<'a> {
             Target::Project(project) => project,
             Target::New(name) => projects::create_for_owners(&mut transaction, name).await?,
         };
-        let (rows, mut problems) = (batch.len(), Vec::new());
+        let (rows, mut problems, mut touched) = (batch.len(), Vec::new(), Touched::default());
         for prepared in batch {
             let (place, clips) = match prepared {
                 Ok(row) => row,
@@ -181,76 +193,91 @@ impl<'a> Importer<'a> {
                     continue;
                 }
             };
-            let (mut row, mut counted, mut refusal) = (transaction.begin().await?, *report, None);
-            for (details, audio) in &clips {
-                refusal = refusal
-                    .or(self.add(&mut row, project, details, audio.as_ref(), &mut counted).await?);
-            }
-            match refusal {
-                None => *report = row.commit().await.map(|()| counted)?,
-                Some(cause) => {
-                    problems.push(row.rollback().await.map(|()| Problem { place, cause })?)
-                }
-            }
+            let refusal = match &clips[..] {
+                // A clip that is refused has written nothing, so one alone needs no savepoint.
+                [clip] => add(&mut transaction, project, clip, report, &mut touched).await?,
+                _ => add_all(&mut transaction, project, &clips, report, &mut touched).await?,
+            };
+            problems.extend(refusal.map(|cause| Problem { place, cause }));
         }
         if problems.len() < rows {
+            let db = &mut *transaction;
+            plans::clips_added(self.db, db, project, &touched.added).await?;
+            backlog::add::<Recognize>(self.db, db, project, &touched.added).await?;
+            plans::advance_later(self.db, db, project, &touched.with_text).await?;
+            analysis::clips_changed(self.db, db, &touched.to_score).await?;
             transaction.commit().await?;
             *target = Target::Project(project);
         }
         (report.rows, report.failed) = (report.rows + rows, report.failed + problems.len());
         Ok(problems)
     }
+}
 
-    /// Returns why the clip cannot be added, if it cannot.
-    async fn add(
-        &self,
-        db: &mut PgConnection,
-        project: i64,
-        details: &Details,
-        audio: Option<&ClipAudio>,
-        report: &mut Report,
-    ) -> Result<Option<String>> {
-        let name = &details.name;
-        let added = match audio {
-            Some(audio) => clips::add(db, project, details, audio).await?,
-            None => None,
-        };
-        let clip = match added {
-            Some(clip) => Some(clip),
-            None => clips::complete(db, project, details, audio).await?,
-        };
-        let Some(clip) = clip else {
-            return Ok(Some(match audio {
-                Some(_) => format!("the project has a clip named \"{name}\" with other audio"),
-                None => format!("it names no audio, and the project has no clip named \"{name}\""),
-            }));
-        };
-        let has_new_gold = match &details.gold {
-            Some(gold) => references::set_gold(db, clip, gold).await?,
-            None => false,
-        };
-        if added.is_some() {
-            plans::clip_added(self.db, db, project, clip).await?;
-            recognize::request(self.db, db, clip, Priority::Imported).await?;
-            report.added += 1;
-        } else if has_new_gold {
-            plans::gold_added(self.db, db, project, clip).await?;
-            report.new_gold += 1;
+/// Adds all of the clips, or returns why none was added.
+async fn add_all(
+    db: &mut PgConnection,
+    project: i64,
+    clips: &[NewClip],
+    report: &mut Report,
+    touched: &mut Touched,
+) -> Result<Option<String>> {
+    let (mut savepoint, mut counted, mut own) = (db.begin().await?, *report, Touched::default());
+    for clip in clips {
+        if let Some(cause) = add(&mut savepoint, project, clip, &mut counted, &mut own).await? {
+            return Ok(savepoint.rollback().await.map(|()| Some(cause))?);
         }
-        let before = report.transcriptions;
-        for (author, text) in &details.authored {
-            report.transcriptions +=
-                usize::from(imports::add_transcription(db, project, clip, author, text).await?);
-        }
-        if report.transcriptions > before {
-            plans::advance(self.db, db, clip).await?;
-        }
-        // Even with no new text, its speaker or metadata may have changed its cohorts.
-        if added.is_none() || report.transcriptions > before {
-            analysis::clip_changed(self.db, db, clip).await?;
-        }
-        report.present +=
-            usize::from(added.is_none() && !has_new_gold && report.transcriptions == before);
-        Ok(None)
     }
+    savepoint.commit().await?;
+    *report = counted;
+    touched.added.extend(own.added);
+    touched.with_text.extend(own.with_text);
+    touched.to_score.extend(own.to_score);
+    Ok(None)
+}
+
+/// Returns why the clip cannot be added, if it cannot.
+async fn add(
+    db: &mut PgConnection,
+    project: i64,
+    (details, audio): &NewClip,
+    report: &mut Report,
+    touched: &mut Touched,
+) -> Result<Option<String>> {
+    let name = &details.name;
+    let added = match audio {
+        Some(audio) => clips::add(db, project, details, audio).await?,
+        None => None,
+    };
+    let clip = match added {
+        Some(clip) => Some(clip),
+        None => clips::complete(db, project, details, audio.as_ref()).await?,
+    };
+    let Some(clip) = clip else {
+        return Ok(Some(match audio {
+            Some(_) => format!("the project has a clip named \"{name}\" with other audio"),
+            None => format!("it names no audio, and the project has no clip named \"{name}\""),
+        }));
+    };
+    let has_new_gold = match &details.gold {
+        Some(gold) => references::set_gold(db, clip, gold).await? && added.is_none(),
+        None => false,
+    };
+    if has_new_gold {
+        plans::gold_added(db, clip).await?;
+    }
+    let mut transcriptions = 0;
+    for (author, text) in &details.authored {
+        transcriptions +=
+            usize::from(imports::add_transcription(db, project, clip, author, text).await?);
+    }
+    let has_new_text = has_new_gold || transcriptions > 0;
+    touched.added.extend(added);
+    touched.with_text.extend(has_new_text.then_some(clip));
+    touched.to_score.extend((added.is_none() || has_new_text).then_some(clip));
+    report.added += usize::from(added.is_some());
+    report.new_gold += usize::from(has_new_gold);
+    report.transcriptions += transcriptions;
+    report.present += usize::from(added.is_none() && !has_new_text);
+    Ok(None)
 }

@@ -1,5 +1,6 @@
 //! Background work, on `graphile_worker`'s queue in Postgres.
 
+pub mod backlog;
 pub mod correct;
 pub mod import;
 pub mod purge;
@@ -9,21 +10,32 @@ pub mod webhook;
 
 use std::time::Duration;
 
-use graphile_worker::{JobSpec, TaskHandler, WorkerContext, WorkerOptions, WorkerUtils};
+use graphile_worker::{
+    JobSpec, LocalQueueConfig, TaskHandler, WorkerContext, WorkerOptions, WorkerUtils,
+};
 use sqlx::{PgConnection, PgPool};
 use tokio_util::sync::CancellationToken;
 
 use crate::App;
 use crate::error::Result;
+use backlog::Bundle;
+use recognize::Recognize;
 
 const SCHEMA: &str = "graphile_worker";
 /// A worker that has been silent this long is taken for dead, and its jobs go back in the queue.
 const SILENCE: Duration = Duration::from_secs(15);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 const HEARTBEAT: Duration = Duration::from_secs(3);
+/// A busy worker holds its next job this long, and then lets others have it.
+const HELD_AHEAD: Duration = Duration::from_secs(2);
 
 pub fn queue(db: &PgPool) -> WorkerUtils {
     WorkerUtils::new(db.clone(), SCHEMA)
+}
+
+/// Lower runs sooner.
+pub fn at_priority(priority: i16) -> JobSpec {
+    JobSpec { priority: Some(priority), ..JobSpec::default() }
 }
 
 /// Adds a job as part of the caller's transaction.
@@ -60,7 +72,7 @@ pub async fn run(app: &App, stop: &CancellationToken) {
     let with_models = async {
         if stop.run_until_cancelled(app.help.recognizer.wait()).await.is_some() {
             tokio::join!(
-                work(|jobs| jobs.define_job::<recognize::Recognize>(), 2),
+                work(|jobs| jobs.define_job::<Recognize>().define_job::<Bundle<Recognize>>(), 2),
                 work(
                     |jobs| jobs
                         .define_job::<correct::Correct>()
@@ -92,6 +104,8 @@ async fn work(
             .pg_pool(app.db.clone())
             .schema(SCHEMA)
             .concurrency(concurrency)
+            // Without a local queue, each slot takes only one job a second from a backlog.
+            .local_queue(LocalQueueConfig::default().with_size(1).with_ttl(HELD_AHEAD))
             .add_extension(Shared(app.clone()))
             .heartbeat_interval(HEARTBEAT)
             .sweep_interval(HEARTBEAT)

@@ -4,6 +4,7 @@ use graphile_worker::{IntoTaskHandlerResult, JobSpec, TaskHandler, WorkerContext
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, PgPool};
 
+use super::backlog::ClipJob;
 use crate::App;
 use crate::error::Result;
 use crate::store::clips::{self, Clip};
@@ -13,26 +14,19 @@ pub struct Recognize {
     clip: i64,
 }
 
-/// Lower runs sooner.
-#[derive(Clone, Copy)]
-pub enum Priority {
-    /// Someone has the clip, or is about to get it.
-    Awaited = -1,
-    Imported = 0,
+impl ClipJob for Recognize {
+    const BUNDLE: &'static str = "recognize_bundle";
+    const PRIORITY: i16 = 0;
+
+    fn of(clip: i64) -> Self {
+        Self { clip }
+    }
 }
 
-/// Asking again for the same clip only changes its priority.
-pub async fn request(
-    pool: &PgPool,
-    db: &mut PgConnection,
-    clip: i64,
-    priority: Priority,
-) -> Result<()> {
-    let spec = JobSpec {
-        job_key: Some(format!("recognize-{clip}")),
-        priority: Some(priority as i16),
-        ..JobSpec::default()
-    };
+/// Someone has the clip, or is about to get it, so it goes before the backlog.
+pub async fn hurry(pool: &PgPool, db: &mut PgConnection, clip: i64) -> Result<()> {
+    let job_key = Some(format!("recognize-{clip}"));
+    let spec = JobSpec { job_key, ..super::at_priority(Recognize::PRIORITY - 1) };
     super::enqueue(pool, db, Recognize { clip }, spec).await
 }
 

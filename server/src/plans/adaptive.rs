@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use transcript::consensus::{Dial, Network, Next, Record, Voice};
 
-use super::advance;
 use super::pipeline::{Judged, settle};
+use super::{Urgency, advance};
 use crate::error::Result;
 use crate::help::Assistant;
+use crate::jobs::backlog::ClipJob;
 use crate::jobs::recognize::heard_clip;
 use crate::store::judges;
 use crate::store::plans::{self, HeardText, State};
@@ -28,6 +29,15 @@ const RETRY_AFTER: Duration = Duration::from_secs(600);
 #[derive(Serialize, Deserialize)]
 pub struct Listen {
     pub clip: i64,
+}
+
+impl ClipJob for Listen {
+    const BUNDLE: &'static str = "listen_bundle";
+    const PRIORITY: i16 = Urgency::Backlog as i16;
+
+    fn of(clip: i64) -> Self {
+        Self { clip }
+    }
 }
 
 impl TaskHandler for Listen {

@@ -6,15 +6,19 @@ mod pipeline;
 pub mod review;
 mod shown;
 
-use graphile_worker::{JobSpec, TaskHandler, WorkerOptions};
+use std::iter::repeat_n;
+
+use graphile_worker::{TaskHandler, WorkerOptions};
 use sqlx::{PgConnection, PgPool};
 
 use crate::App;
 use crate::error::Result;
+use crate::jobs::backlog::{self, Bundle, ClipJob};
 use crate::store::judges::{self, Standing};
 use crate::store::passes::{Pass, State};
 use crate::store::plans::{self, Opened, Plan};
 use crate::store::tasks::{self, Purpose};
+use adaptive::Listen;
 use pipeline::Advance;
 pub use shown::{feedback, variants};
 
@@ -24,7 +28,7 @@ enum Urgency {
     /// Judges may be waiting for the next task.
     Decision,
     Review,
-    Listening,
+    Backlog,
 }
 
 async fn enqueue(
@@ -33,47 +37,50 @@ async fn enqueue(
     job: impl TaskHandler,
     urgency: Urgency,
 ) -> Result<()> {
-    let spec = JobSpec { priority: Some(urgency as i16), ..JobSpec::default() };
-    crate::jobs::enqueue(pool, db, job, spec).await
+    crate::jobs::enqueue(pool, db, job, crate::jobs::at_priority(urgency as i16)).await
 }
 
 /// Has the clip's submissions checked, and its case taken a step further.
 pub async fn advance(pool: &PgPool, db: &mut PgConnection, clip: i64) -> Result<()> {
-    enqueue(pool, db, Advance { clip, is_reported: false }, Urgency::Decision).await
+    enqueue(pool, db, Advance::of(clip), Urgency::Decision).await
 }
 
-/// Returns the case's first task.
-async fn begin_case(
+/// Like [`advance`], but after the clips that judges are waiting for.
+pub async fn advance_later(
     pool: &PgPool,
     db: &mut PgConnection,
     project: i64,
-    case: &Opened,
-) -> Result<i64> {
-    let first = tasks::add(db, project, case.clip, Purpose::Reference).await?;
-    for _ in 1..case.first_tasks {
-        tasks::add(db, project, case.clip, Purpose::Reference).await?;
-    }
-    enqueue(pool, db, adaptive::Listen { clip: case.clip }, Urgency::Listening).await?;
-    Ok(first)
+    clips: &[i64],
+) -> Result<()> {
+    backlog::add::<Advance>(pool, db, project, clips).await
 }
 
-/// Gives a new clip its tasks, and returns the one that comes first.
-pub async fn clip_added(
+/// Returns their tasks.
+async fn begin_cases(
     pool: &PgPool,
     db: &mut PgConnection,
     project: i64,
-    clip: i64,
-) -> Result<i64> {
-    match plans::open_cases(db, project, [clip, clip]).await?.pop() {
-        Some(case) if !case.keeps_ordinary => begin_case(pool, db, project, &case).await,
-        case => {
-            let ordinary = tasks::add(db, project, clip, Purpose::Ordinary).await?;
-            if let Some(case) = case {
-                begin_case(pool, db, project, &case).await?;
-            }
-            Ok(ordinary)
-        }
-    }
+    cases: &[Opened],
+) -> Result<Vec<i64>> {
+    let clips: Vec<i64> = cases.iter().map(|case| case.clip).collect();
+    backlog::add::<Listen>(pool, db, project, &clips).await?;
+    let judged = cases.iter().flat_map(|case| repeat_n(case.clip, case.first_tasks as usize));
+    tasks::add_each(db, project, &judged.collect::<Vec<_>>(), Purpose::Reference).await
+}
+
+/// Gives new clips, in the order of their ids, their tasks. Returns those, the ordinary ones first.
+pub async fn clips_added(
+    pool: &PgPool,
+    db: &mut PgConnection,
+    project: i64,
+    clips: &[i64],
+) -> Result<Vec<i64>> {
+    let (Some(&first), Some(&last)) = (clips.first(), clips.last()) else { return Ok(Vec::new()) };
+    let (cases, mut ordinary) =
+        (plans::open_cases(db, project, [first, last]).await?, clips.to_vec());
+    ordinary.retain(|clip| cases.iter().all(|case| case.keeps_ordinary || case.clip != *clip));
+    let ordinary = tasks::add_each(db, project, &ordinary, Purpose::Ordinary).await?;
+    Ok([ordinary, begin_cases(pool, db, project, &cases).await?].concat())
 }
 
 /// Saves the plan, and applies it to every clip whose reference nobody has begun.
@@ -81,9 +88,8 @@ pub async fn change(app: &App, project: i64, plan: &Plan) -> Result<()> {
     let mut transaction = app.db.begin().await?;
     plans::save(&mut transaction, project, plan).await?;
     plans::drop_unbegun_cases(&mut transaction, project).await?;
-    for case in plans::open_cases(&mut transaction, project, [0, i64::MAX]).await? {
-        begin_case(&app.db, &mut transaction, project, &case).await?;
-    }
+    let cases = plans::open_cases(&mut transaction, project, [0, i64::MAX]).await?;
+    begin_cases(&app.db, &mut transaction, project, &cases).await?;
     plans::mend_ordinary_tasks(&mut transaction, project).await?;
     Ok(transaction.commit().await?)
 }
@@ -96,16 +102,10 @@ pub async fn restore(app: &App, project: i64, clip: i64) -> Result<()> {
     Ok(transaction.commit().await?)
 }
 
-/// An import has brought gold for a clip that the project had.
-pub async fn gold_added(
-    pool: &PgPool,
-    db: &mut PgConnection,
-    _project: i64,
-    clip: i64,
-) -> Result<()> {
+/// An import has brought gold for a clip that the project had. The caller has to advance it.
+pub async fn gold_added(db: &mut PgConnection, clip: i64) -> Result<()> {
     plans::settle(db, clip, None, None).await?;
-    tasks::withdraw_judging(db, clip).await?;
-    advance(pool, db, clip).await
+    tasks::withdraw_judging(db, clip).await
 }
 
 /// A pass has just been submitted, skipped or reported, and its task released.
@@ -137,13 +137,14 @@ pub async fn why_idle(app: &App, project: i64, annotator: i64) -> Result<Option<
 
 /// Quick jobs, which run even while the models are missing.
 pub fn jobs(options: WorkerOptions) -> WorkerOptions {
-    options.define_job::<Advance>()
+    options.define_job::<Advance>().define_job::<Bundle<Advance>>()
 }
 
 /// Jobs that run a model.
 pub fn slow_jobs(options: WorkerOptions) -> WorkerOptions {
     options
         .define_job::<adaptive::Weigh>()
-        .define_job::<adaptive::Listen>()
+        .define_job::<Listen>()
+        .define_job::<Bundle<Listen>>()
         .define_job::<checks::Doubt>()
 }

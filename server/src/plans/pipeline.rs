@@ -9,6 +9,7 @@ use transcript::token::words;
 
 use super::{Urgency, adaptive, advance, checks, enqueue};
 use crate::error::Result;
+use crate::jobs::backlog::ClipJob;
 use crate::store::plans::{self, Case, State, Version};
 use crate::store::references::{self, Made, Source};
 use crate::store::tasks::{self, Purpose};
@@ -21,6 +22,15 @@ const PICKS: [usize; 2] = [2, 3];
 pub struct Advance {
     pub clip: i64,
     pub is_reported: bool,
+}
+
+impl ClipJob for Advance {
+    const BUNDLE: &'static str = "advance_bundle";
+    const PRIORITY: i16 = Urgency::Backlog as i16;
+
+    fn of(clip: i64) -> Self {
+        Self { clip, is_reported: false }
+    }
 }
 
 impl TaskHandler for Advance {
@@ -74,7 +84,7 @@ pub async fn settle(
     advance(&app.db, db, case.clip).await?;
     let reference = serde_json::json!({ "id": case.name, "text": made.consensus.text });
     jobs::webhook::announce(&app.db, db, case.project, "reference.created", reference).await?;
-    analysis::clip_changed(&app.db, db, case.clip).await
+    analysis::clips_changed(&app.db, db, &[case.clip]).await
 }
 
 impl Advance {

@@ -304,7 +304,7 @@ async fn accept(
     .await?;
     if case.state.is_none() {
         tasks::withdraw(db, case.clip).await?;
-        enqueue(&app.db, db, adaptive::Listen { clip: case.clip }, Urgency::Listening).await?;
+        enqueue(&app.db, db, adaptive::Listen { clip: case.clip }, Urgency::Backlog).await?;
     }
     Ok(decision)
 }

@@ -201,3 +201,12 @@ pub async fn record_evidence(
     }
     Ok(transaction.commit().await?)
 }
+
+/// Those that have not been deleted, in the same order. They cannot be until the transaction ends.
+pub async fn existing(db: &mut PgConnection, clips: &[i64]) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar!(
+        "SELECT id FROM clips WHERE id = ANY($1) ORDER BY array_position($1, id) FOR KEY SHARE",
+        clips
+    );
+    Ok(query.fetch_all(db).await?)
+}

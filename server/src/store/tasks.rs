@@ -18,14 +18,24 @@ choices!(Purpose as "purpose" {
     Test = "test" "Test item",
 });
 
-/// The task has the priority of the clip's others.
 pub async fn add(db: &mut PgConnection, project: i64, clip: i64, purpose: Purpose) -> Result<i64> {
+    Ok(add_each(db, project, &[clip], purpose).await?[0])
+}
+
+/// Each task has the priority of its clip's others.
+pub async fn add_each(
+    db: &mut PgConnection,
+    project: i64,
+    clips: &[i64],
+    purpose: Purpose,
+) -> Result<Vec<i64>> {
     let insert = sqlx::query_scalar!(
         "INSERT INTO tasks (project_id, clip_id, purpose, priority)
-         VALUES ($1, $2, $3, coalesce((SELECT priority FROM tasks WHERE clip_id = $2 ORDER BY id DESC LIMIT 1), 0)) RETURNING id",
-        project, clip, purpose as Purpose
+         SELECT $1, clip, $3, coalesce((SELECT priority FROM tasks WHERE clip_id = clip ORDER BY id DESC LIMIT 1), 0)
+         FROM unnest($2::bigint[]) AS clip RETURNING id",
+        project, clips, purpose as Purpose
     );
-    Ok(insert.fetch_one(db).await?)
+    Ok(insert.fetch_all(db).await?)
 }
 
 pub async fn unfinished(db: &mut PgConnection, clip: i64, purpose: Purpose) -> Result<usize> {

@@ -7,15 +7,15 @@ use crate::error::Result;
 /// Counting stops here.
 pub const MOST_COUNTED: i64 = 100_000;
 
-/// Returns the clip's project, unless the clip has nothing to score.
-pub async fn add(db: &mut PgConnection, clip: i64) -> Result<Option<i64>> {
+/// Returns the clips' project, unless none has anything to score.
+pub async fn add(db: &mut PgConnection, clips: &[i64]) -> Result<Option<i64>> {
     let insert = sqlx::query_scalar!(
-        "INSERT INTO analysis_queue (project_id, clip_id) SELECT project_id, id FROM clips WHERE id = $1
-           AND (EXISTS (SELECT FROM passes WHERE clip_id = $1) OR EXISTS (SELECT FROM corrections WHERE clip_id = $1))
+        "INSERT INTO analysis_queue (project_id, clip_id) SELECT project_id, id FROM clips c WHERE id = ANY($1)
+           AND ((SELECT true FROM passes WHERE clip_id = c.id LIMIT 1) OR (SELECT true FROM corrections WHERE clip_id = c.id LIMIT 1))
          RETURNING project_id",
-        clip
+        clips
     );
-    Ok(insert.fetch_optional(db).await?)
+    Ok(insert.fetch_all(db).await?.pop())
 }
 
 /// Adds every clip that has a reference.

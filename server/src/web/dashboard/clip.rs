@@ -232,7 +232,7 @@ pub async fn correct_cause(
         &Correction { wanted, typed, cause },
     )
     .await?;
-    crate::analysis::clip_changed(&view.app.db, &mut transaction, id).await?;
+    crate::analysis::clips_changed(&view.app.db, &mut transaction, &[id]).await?;
     transaction.commit().await?;
     Ok(Redirect::to(&format!("{}#causes", view.link)))
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::jobs::recognize::{self, Priority};
+use crate::jobs::recognize;
 use crate::store::passes::{self, Pass, Report};
 use crate::store::{clips, comments, segments, settings, submissions, tasks};
 use crate::web::access::{OwnPass, Transcriber};
@@ -103,8 +103,7 @@ pub async fn upcoming(State(app): State<App>, OwnPass(pass): OwnPass) -> Result<
     };
     let clip = clips::clip(&app.db, clip).await?;
     if clip.recognizer.is_none() && !clip.recognition_failed {
-        recognize::request(&app.db, &mut *app.db.acquire().await?, clip.id, Priority::Awaited)
-            .await?;
+        recognize::hurry(&app.db, &mut *app.db.acquire().await?, clip.id).await?;
     }
     Ok(Json(json!({ "clip": clip.id, "seconds": audio::seconds(clip.audio.length()) })))
 }

@@ -12,7 +12,8 @@ use transcript::token::{tokens, words};
 
 use super::{Outcome, lines};
 use crate::error::{Error, Result};
-use crate::jobs::recognize::{self, Priority};
+use crate::jobs::backlog;
+use crate::jobs::recognize::Recognize;
 use crate::store::clips;
 use crate::store::settings::{self, Style};
 use crate::web::access::{Lead, Member};
@@ -261,9 +262,8 @@ pub(super) async fn save(
             analysis::guide_changed(&app.db, &mut transaction, project).await?;
         }
         if (&old.recognizer, old.guide.is_english()) != (&new.recognizer, new.guide.is_english()) {
-            for clip in clips::forget_evidence(&mut transaction, project).await? {
-                recognize::request(&app.db, &mut transaction, clip, Priority::Imported).await?;
-            }
+            let unheard = clips::forget_evidence(&mut transaction, project).await?;
+            backlog::add::<Recognize>(&app.db, &mut transaction, project, &unheard).await?;
         }
         Ok(transaction.commit().await?)
     };

@@ -121,6 +121,8 @@ impl Linear {
             vectorized(
                 #[inline(always)]
                 || {
+                    // Read through a reference, it would keep the loop from vectorising.
+                    let step = *step;
                     for ((value, scale), bias) in row.iter_mut().zip(scales).zip(&self.bias) {
                         *value = value.to_bits() as i32 as f32 * step * scale + bias;
                     }

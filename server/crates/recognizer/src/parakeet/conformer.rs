@@ -90,7 +90,6 @@ impl Attention {
         };
         let (by_content, by_distance) = (biased(&self.content_bias), biased(&self.distance_bias));
         let size = width / self.heads;
-        let scale = (size as f32).sqrt().recip();
 
         let mut mixed = Vec::with_capacity(queries.len());
         for clip in clips {
@@ -102,6 +101,7 @@ impl Attention {
                 let reach = MOST_FRAMES - length..MOST_FRAMES - 1 + length;
                 let reach = self.distances.slice((head * size..(head + 1) * size, reach));
                 let by_distance = multiply(asking.head(head), reach)?;
+                let scale = (size as f32).sqrt().recip();
                 let rows =
                     scores.chunks_exact_mut(length).zip(by_distance.chunks_exact(2 * length - 1));
                 for (query, (scores, by_distance)) in rows.enumerate() {

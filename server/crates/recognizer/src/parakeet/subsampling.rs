@@ -35,9 +35,10 @@ impl Depthwise {
                         let band = (centre + tap % 3).checked_sub(1).filter(|&band| band < bands);
                         let (Some(input), Some(band)) = (inputs[tap / 3], band) else { continue };
                         if input.len() == bands {
+                            let value = input[band];
                             sum.iter_mut()
                                 .zip(weights)
-                                .for_each(|(sum, weight)| *sum += input[band] * weight);
+                                .for_each(|(sum, weight)| *sum += value * weight);
                         } else {
                             accumulate(sum, &input[band * channels..][..channels], weights);
                         }
