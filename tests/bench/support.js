@@ -89,7 +89,7 @@ export class Bench extends Server {
   /** Waits until the server has no background work left, by its use of the processor. */
   async idle() {
     const ticks = () => readFileSync(`/proc/${this.process.pid}/stat`, "utf8").split(" ").slice(13, 15).reduce((sum, part) => sum + Number(part), 0);
-    for (let before = -Infinity; ticks() - before > 2; await sleep(1_000)) before = ticks();
+    for (let before = -Infinity; ticks() - before > 5; await sleep(1_000)) before = ticks();
   }
 
   memory(field) {

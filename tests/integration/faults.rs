@@ -61,6 +61,28 @@ async fn kills_lose_and_double_nothing() {
 }
 
 #[tokio::test]
+async fn a_backlog_of_jobs_drains_and_then_the_server_rests() {
+    let server = Server::without_models().await;
+    server.lead_of(&[json!({ "audio_filepath": demo_clip(20) })]).await;
+    let add = r#"SELECT graphile_worker.add_job('analyze', '{"project": 1}') FROM generate_series(1, 400)"#;
+    sqlx::query(add).execute(&server.db).await.unwrap();
+    let left =
+        async || server.count("graphile_worker.jobs WHERE task_identifier = 'analyze'").await;
+    let drained = eventually("the jobs", async || left().await == 0);
+    tokio::time::timeout(Duration::from_secs(100), drained).await.expect("one job for each poll");
+
+    let looks = async || {
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        let scans =
+            "SELECT seq_scan + idx_scan FROM pg_stat_user_tables WHERE relname = '_private_jobs'";
+        sqlx::query_scalar::<_, i64>(scans).fetch_one(&server.db).await.unwrap()
+    };
+    let (before, after) = (looks().await, looks().await);
+    // Postgres may be late in counting the backlog's own scans.
+    assert!(after - before < 2_500, "{} looks at an empty queue", after - before);
+}
+
+#[tokio::test]
 #[ignore = "it fills the disk that HTEC_SMALL_DISK names; tests/drills makes one"]
 async fn a_full_disk_is_named_and_typing_goes_on() {
     let disk = std::env::var("HTEC_SMALL_DISK").unwrap();

@@ -21,7 +21,7 @@ use crate::jobs::backlog;
 use crate::jobs::recognize::Recognize;
 use crate::objects::{ClipAudio, Objects};
 use crate::store::clips::{self, Details};
-use crate::store::{imports, projects, references};
+use crate::store::{imports, projects, references, refresh_statistics};
 use crate::{analysis, plans};
 pub use cutting::Cutting;
 
@@ -208,6 +208,7 @@ impl<'a> Importer<'a> {
             analysis::clips_changed(self.db, db, &touched.to_score).await?;
             transaction.commit().await?;
             *target = Target::Project(project);
+            refresh_statistics(self.db).await?;
         }
         (report.rows, report.failed) = (report.rows + rows, report.failed + problems.len());
         Ok(problems)

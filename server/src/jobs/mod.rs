@@ -11,7 +11,8 @@ pub mod webhook;
 use std::time::Duration;
 
 use graphile_worker::{
-    JobSpec, LocalQueueConfig, TaskHandler, WorkerContext, WorkerOptions, WorkerUtils,
+    JobSpec, LocalQueueConfig, RefetchDelayConfig, TaskHandler, WorkerContext, WorkerOptions,
+    WorkerUtils,
 };
 use sqlx::{PgConnection, PgPool};
 use tokio_util::sync::CancellationToken;
@@ -26,6 +27,7 @@ const SCHEMA: &str = "graphile_worker";
 const SILENCE: Duration = Duration::from_secs(15);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 const HEARTBEAT: Duration = Duration::from_secs(3);
+const IDLE_POLL: Duration = Duration::from_millis(500);
 /// A busy worker holds its next job this long, and then lets others have it.
 const HELD_AHEAD: Duration = Duration::from_secs(2);
 
@@ -92,6 +94,13 @@ pub async fn run(app: &App, stop: &CancellationToken) {
     );
 }
 
+/// Without a local queue, each slot takes only one job a second from a backlog. Without a delay,
+/// which any new job cuts short, an empty local queue asks the database without a pause.
+fn local_queue() -> LocalQueueConfig {
+    let delay = RefetchDelayConfig::default().with_duration(IDLE_POLL).with_max_abort_threshold(1);
+    LocalQueueConfig::default().with_size(1).with_ttl(HELD_AHEAD).with_refetch_delay(delay)
+}
+
 /// A worker ends when it loses the database, so another takes its place.
 async fn work(
     app: &App,
@@ -104,8 +113,7 @@ async fn work(
             .pg_pool(app.db.clone())
             .schema(SCHEMA)
             .concurrency(concurrency)
-            // Without a local queue, each slot takes only one job a second from a backlog.
-            .local_queue(LocalQueueConfig::default().with_size(1).with_ttl(HELD_AHEAD))
+            .local_queue(local_queue())
             .add_extension(Shared(app.clone()))
             .heartbeat_interval(HEARTBEAT)
             .sweep_interval(HEARTBEAT)

@@ -7,21 +7,25 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
 use transcript::consensus::{Conduct, Record};
 
-use super::{Urgency, enqueue};
+use super::Urgency;
 use crate::error::Result;
+use crate::help::Assistant;
+use crate::jobs::backlog::ClipJob;
 use crate::jobs::recognize::heard_clip;
+use crate::store::plans::{self, Version};
 use crate::store::references::{self, Source};
 use crate::store::tasks::Purpose;
-use crate::store::{clips, judges, passes, plans, settings, submissions};
+use crate::store::{clips, judges, passes, settings};
 use crate::{App, jobs};
 
 /// Brings the checks of the clip's passes up to date. A pick in selection is no transcription, and
-/// has none.
-pub async fn check(app: &App, db: &mut PgConnection, clip: i64) -> Result<()> {
+/// has none. Returns whether the clip has new work for a reviewer, and so for [`Doubt`].
+pub async fn check(db: &mut PgConnection, clip: i64) -> Result<bool> {
     let reference = references::current(&mut *db, clip).await?;
     let needs_review = reference.is_none() && plans::case(&mut *db, clip).await?.state.is_none();
     let reference = reference.filter(|reference| reference.source != Source::Reviewed);
     let clip = clips::clip(&mut *db, clip).await?;
+    let mut has_new_work = false;
     for version in plans::versions(&mut *db, clip.id).await? {
         let against = reference.as_ref().map(|reference| reference.id);
         let is_due = version.purpose != Purpose::Selection && !version.is_reopened;
@@ -42,19 +46,24 @@ pub async fn check(app: &App, db: &mut PgConnection, clip: i64) -> Result<()> {
             tokio::task::spawn_blocking(measure).await.map_err(anyhow::Error::from)??;
         let record = errors.map(|errors| Record::new(errors.total() as f32, errors.words as f32));
         judges::save_check(db, version.submission, &conduct, against.zip(record)).await?;
-        if needs_review {
-            enqueue(&app.db, db, Doubt { clip: clip.id, pass: version.pass }, Urgency::Review)
-                .await?;
-        }
+        has_new_work = true;
     }
-    Ok(())
+    Ok(needs_review && has_new_work)
 }
 
-/// Has Trans-Checker read a submitted text, for the order of review.
+/// Has Trans-Checker read a clip's submitted texts, for the order of review.
 #[derive(Serialize, Deserialize)]
 pub struct Doubt {
     clip: i64,
-    pass: i64,
+}
+
+impl ClipJob for Doubt {
+    const BUNDLE: &'static str = "doubt_bundle";
+    const PRIORITY: i16 = Urgency::Review as i16;
+
+    fn of(clip: i64) -> Self {
+        Self { clip }
+    }
 }
 
 impl TaskHandler for Doubt {
@@ -67,21 +76,22 @@ impl TaskHandler for Doubt {
 
 impl Doubt {
     async fn doubt(self, app: &App) -> Result<()> {
-        let assistant = app.assistant(&heard_clip(app, self.clip).await?).await?;
-        let text = submissions::latest_text(&app.db, self.pass).await?.unwrap_or_default();
-        let expect = move || {
-            let context = assistant.context();
-            let settings = Settings { sensitivity: Sensitivity::High, ..context.settings };
-            let text = assistant.guide.for_models(&text);
-            let review = assistant.copilot.check(
-                &text,
-                Progress::Finished,
-                &Context { settings, ..context },
-            )?;
-            let flagged: f32 = review.flags.iter().map(|flag| flag.probability).sum();
-            Ok(flagged + f32::from(review.speech_left))
-        };
-        judges::save_expected_errors(&app.db, self.pass, app.help.threads.background(expect).await?)
-            .await
+        let clip = heard_clip(app, self.clip).await?;
+        for Version { pass, text, .. } in plans::versions(&app.db, clip.id).await? {
+            let assistant = app.assistant(&clip).await?;
+            let errors = app.help.threads.background(move || expected_errors(&assistant, &text));
+            judges::save_expected_errors(&app.db, pass, errors.await?).await?;
+        }
+        Ok(())
     }
+}
+
+fn expected_errors(assistant: &Assistant, text: &str) -> anyhow::Result<f32> {
+    let context = assistant.context();
+    let settings = Settings { sensitivity: Sensitivity::High, ..context.settings };
+    let text = assistant.guide.for_models(text);
+    let review =
+        assistant.copilot.check(&text, Progress::Finished, &Context { settings, ..context })?;
+    let flagged: f32 = review.flags.iter().map(|flag| flag.probability).sum();
+    Ok(flagged + f32::from(review.speech_left))
 }

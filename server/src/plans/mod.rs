@@ -13,14 +13,17 @@ use sqlx::{PgConnection, PgPool};
 
 use crate::App;
 use crate::error::Result;
-use crate::jobs::backlog::{self, Bundle, ClipJob};
+use crate::jobs::backlog::{self, Bundle};
 use crate::store::judges::{self, Standing};
 use crate::store::passes::{Pass, State};
 use crate::store::plans::{self, Opened, Plan};
 use crate::store::tasks::{self, Purpose};
 use adaptive::Listen;
-use pipeline::Advance;
+use pipeline::{Advance, AdvanceImported};
 pub use shown::{feedback, variants};
+
+/// Other quick jobs may have to wait for this many.
+const ADVANCED_TOGETHER: usize = 100;
 
 /// The order of the jobs that share the models. Lower runs sooner.
 #[derive(Clone, Copy)]
@@ -42,7 +45,7 @@ async fn enqueue(
 
 /// Has the clip's submissions checked, and its case taken a step further.
 pub async fn advance(pool: &PgPool, db: &mut PgConnection, clip: i64) -> Result<()> {
-    enqueue(pool, db, Advance::of(clip), Urgency::Decision).await
+    enqueue(pool, db, Advance { clip, is_reported: false }, Urgency::Decision).await
 }
 
 /// Like [`advance`], but after the clips that judges are waiting for.
@@ -52,7 +55,11 @@ pub async fn advance_later(
     project: i64,
     clips: &[i64],
 ) -> Result<()> {
-    backlog::add::<Advance>(pool, db, project, clips).await
+    for clips in clips.chunks(ADVANCED_TOGETHER) {
+        enqueue(pool, db, AdvanceImported { project, clips: clips.into() }, Urgency::Backlog)
+            .await?;
+    }
+    Ok(())
 }
 
 /// Returns their tasks.
@@ -114,7 +121,7 @@ pub async fn pass_ended(app: &App, db: &mut PgConnection, pass: &Pass, state: St
         // The next task hangs on a test's result, so that cannot wait for a job.
         (State::Submitted, Purpose::Test) => {
             judges::lock_pass(db, pass.id).await?;
-            checks::check(app, db, pass.clip_id).await
+            checks::check(db, pass.clip_id).await.map(drop)
         }
         (State::Submitted | State::Reported, _) => {
             let job = Advance { clip: pass.clip_id, is_reported: state == State::Reported };
@@ -137,7 +144,7 @@ pub async fn why_idle(app: &App, project: i64, annotator: i64) -> Result<Option<
 
 /// Quick jobs, which run even while the models are missing.
 pub fn jobs(options: WorkerOptions) -> WorkerOptions {
-    options.define_job::<Advance>().define_job::<Bundle<Advance>>()
+    options.define_job::<Advance>().define_job::<AdvanceImported>()
 }
 
 /// Jobs that run a model.
@@ -147,4 +154,5 @@ pub fn slow_jobs(options: WorkerOptions) -> WorkerOptions {
         .define_job::<Listen>()
         .define_job::<Bundle<Listen>>()
         .define_job::<checks::Doubt>()
+        .define_job::<Bundle<checks::Doubt>>()
 }

@@ -7,9 +7,11 @@ use sqlx::PgConnection;
 use transcript::consensus::{Network, Slot};
 use transcript::token::words;
 
-use super::{Urgency, adaptive, advance, checks, enqueue};
+use super::checks::{self, Doubt};
+use super::{Urgency, adaptive, advance, enqueue};
 use crate::error::Result;
-use crate::jobs::backlog::ClipJob;
+use crate::jobs::backlog::{self, ClipJob};
+use crate::store::clips;
 use crate::store::plans::{self, Case, State, Version};
 use crate::store::references::{self, Made, Source};
 use crate::store::tasks::{self, Purpose};
@@ -24,20 +26,38 @@ pub struct Advance {
     pub is_reported: bool,
 }
 
-impl ClipJob for Advance {
-    const BUNDLE: &'static str = "advance_bundle";
-    const PRIORITY: i16 = Urgency::Backlog as i16;
-
-    fn of(clip: i64) -> Self {
-        Self { clip, is_reported: false }
-    }
-}
-
 impl TaskHandler for Advance {
     const IDENTIFIER: &'static str = "advance";
 
     async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
-        self.advance(&jobs::app(&context)).await
+        let app = jobs::app(&context);
+        let mut db = app.db.begin().await?;
+        if self.advance(&app, &mut db).await? {
+            enqueue(&app.db, &mut db, Doubt::of(self.clip), Urgency::Review).await?;
+        }
+        Result::Ok(db.commit().await?)
+    }
+}
+
+/// The same for clips that an import has brought text for.
+#[derive(Serialize, Deserialize)]
+pub struct AdvanceImported {
+    pub project: i64,
+    pub clips: Vec<i64>,
+}
+
+impl TaskHandler for AdvanceImported {
+    const IDENTIFIER: &'static str = "advance_imported";
+
+    async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
+        let (app, mut doubted) = (jobs::app(&context), Vec::new());
+        let mut db = app.db.begin().await?;
+        for clip in clips::existing(&mut db, &self.clips).await? {
+            let is_doubted = Advance { clip, is_reported: false }.advance(&app, &mut db).await?;
+            doubted.extend(is_doubted.then_some(clip));
+        }
+        backlog::add::<Doubt>(&app.db, &mut db, self.project, &doubted).await?;
+        Result::Ok(db.commit().await?)
     }
 }
 
@@ -88,19 +108,20 @@ pub async fn settle(
 }
 
 impl Advance {
-    async fn advance(self, app: &App) -> Result<()> {
-        let mut transaction = app.db.begin().await?;
-        let db = &mut *transaction;
+    /// Returns whether the clip has new work for a reviewer.
+    async fn advance(&self, app: &App, db: &mut PgConnection) -> Result<bool> {
         let case = plans::lock_case(db, self.clip).await?;
-        checks::check(app, db, case.clip).await?;
+        let is_doubted = checks::check(db, case.clip).await?;
         let enough = plans::get(&mut *db, case.project).await?.reports_to_retire;
         let report = plans::prevailing_report(db, case.clip, enough).await?;
         match (case.is_live, report.filter(|_| self.is_reported), case.state, case.blind_passes) {
             (false, ..) => {}
             (_, Some(reason), ..) => plans::retire(db, case.clip, reason).await?,
             (_, _, Some(State::Collecting), None) => {
-                enqueue(&app.db, db, adaptive::Weigh { clip: case.clip }, Urgency::Decision)
-                    .await?;
+                if tasks::unfinished(db, case.clip, Purpose::Reference).await? == 0 {
+                    enqueue(&app.db, db, adaptive::Weigh { clip: case.clip }, Urgency::Decision)
+                        .await?;
+                }
             }
             (_, _, Some(State::Collecting), Some(passes)) => {
                 vote(app, db, &case, Purpose::Reference, [passes as usize; 2]).await?;
@@ -110,7 +131,7 @@ impl Advance {
             }
             _ => {}
         }
-        Ok(transaction.commit().await?)
+        Ok(is_doubted)
     }
 }
 

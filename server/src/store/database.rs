@@ -12,6 +12,7 @@ use crate::postgres::PrivatePostgres;
 
 pub(super) static MIGRATOR: Migrator = sqlx::migrate!("./migrations");
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
+const STATISTICS_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Database")]
@@ -50,7 +51,8 @@ impl Database {
         // The pool would retry for half a minute, and then hide the cause.
         sqlx::ConnectOptions::connect(&connection).await.context("cannot connect to Postgres")?;
         let pool = PgPoolOptions::new()
-            .max_connections(16)
+            // Six of them only listen for jobs.
+            .max_connections(24)
             .test_before_acquire(false)
             .connect_lazy_with(connection);
         Ok(Self { pool, private })
@@ -85,8 +87,19 @@ impl Database {
         Ok(turn.commit().await?)
     }
 
-    /// Starts a private Postgres again whenever it has died. Never returns.
+    /// Keeps the statistics fresh, and starts a private Postgres again if it has died. Never returns.
     pub async fn watch(&self) -> std::convert::Infallible {
+        let refresh = async {
+            loop {
+                tokio::time::sleep(STATISTICS_INTERVAL).await;
+                // Requests report a database that is away.
+                let _ = refresh_statistics(&self.pool).await;
+            }
+        };
+        tokio::join!(self.revive(), refresh).0
+    }
+
+    async fn revive(&self) -> std::convert::Infallible {
         let Some(private) = &self.private else { return std::future::pending().await };
         loop {
             tokio::time::sleep(WATCH_INTERVAL).await;
@@ -100,4 +113,15 @@ impl Database {
             }
         }
     }
+}
+
+/// Analyses the tables that have doubled. Postgres would take up to a minute, and meanwhile keep
+/// plans that read a whole table because it was small when they were made.
+pub async fn refresh_statistics(db: &PgPool) -> sqlx::Result<()> {
+    let analyze = "DO $$ DECLARE grown regclass; BEGIN
+        FOR grown IN SELECT oid FROM pg_class
+            WHERE CASE WHEN relkind = 'r' AND relnamespace::regnamespace::text IN (current_schema(), 'graphile_worker')
+                       THEN pg_relation_size(oid) > 2 * 8192::bigint * greatest(relpages, 1) END
+        LOOP EXECUTE format('ANALYZE (SKIP_LOCKED) %s', grown); END LOOP; END $$";
+    sqlx::raw_sql(analyze).execute(db).await.map(drop)
 }

@@ -31,7 +31,7 @@ pub mod webhooks;
 
 use sha2::{Digest, Sha256};
 
-pub use database::{Database, DatabaseOptions};
+pub use database::{Database, DatabaseOptions, refresh_statistics};
 
 /// Declares an enum that Postgres, forms, JSON and templates all know by the same names.
 macro_rules! choices {

@@ -85,7 +85,7 @@ pub async fn assert_kept(db: &PgPool, submitted: &Submitted, clips: i64) {
     let count =
         async |query: &'static str| sqlx::query_scalar::<_, i64>(query).fetch_one(db).await.ok();
     // Jobs that need models wait for them.
-    let left = "SELECT count(*) FROM graphile_worker.jobs WHERE task_identifier IN ('import', 'analyze', 'advance', 'advance_bundle')";
+    let left = "SELECT count(*) FROM graphile_worker.jobs WHERE task_identifier IN ('import', 'analyze', 'advance', 'advance_imported')";
     eventually("the jobs to finish", async || count(left).await == Some(0)).await;
     let stored: Vec<(i64, String)> =
         sqlx::query_as("SELECT pass_id, trim(final) FROM submissions ORDER BY pass_id")

@@ -24,6 +24,7 @@ const LEAST_GAIN: f32 = 0.03;
 const CLEAR_TRUST: f32 = 0.55;
 const HARD_TRUST: f32 = 0.8;
 const TEXT_ONLY_TRUST: f32 = 0.55;
+const WORDLESS_TRUST_SHARE: f32 = 0.45;
 const CLEAR_CERTAINTY: f32 = 0.95;
 const HARD_CERTAINTY: f32 = 0.85;
 /// The most uncertain steps of a gap are also tried the other way round.
@@ -149,15 +150,18 @@ pub fn gap(
 
 /// What spoiling right words counts for, beside mending wrong ones. Training shows much gold as if
 /// typed, so the scorer's own trust in the typist is too high, unless the audio is hard.
-fn trust(hearing: &Hearing) -> f32 {
+/// That excess is greatest where the recogniser offers nothing, or no known word, for the gap.
+fn trust(hearing: &Hearing, gap: &Gap) -> f32 {
+    if hearing.text().is_none() {
+        return TEXT_ONLY_TRUST;
+    }
     let hardness = ((CLEAR_CERTAINTY - hearing.mean_certainty())
         / (CLEAR_CERTAINTY - HARD_CERTAINTY))
         .clamp(0.0, 1.0);
-    if hearing.text().is_some() {
-        CLEAR_TRUST + (HARD_TRUST - CLEAR_TRUST) * hardness
-    } else {
-        TEXT_ONLY_TRUST
-    }
+    let heard = &hearing.words[gap.place.heard.clone()];
+    let is_wordless = heard.is_empty() || heard.iter().any(|word| !word.is_known);
+    (CLEAR_TRUST + (HARD_TRUST - CLEAR_TRUST) * hardness)
+        * if is_wordless { WORDLESS_TRUST_SHARE } else { 1.0 }
 }
 
 /// The candidate with the fewest expected errors, if it is enough better than the typed words.
@@ -204,7 +208,7 @@ impl Copilot {
             ranking.retain(|(_, candidate)| {
                 terms.iter().all(|term| candidate.words.iter().any(|word| word.key == term.key))
             });
-            if let Some(words) = choose(&ranking, &gap.swapped, trust(context.hearing)) {
+            if let Some(words) = choose(&ranking, &gap.swapped, trust(context.hearing, &gap)) {
                 slots[steps.clone()]
                     .iter_mut()
                     .for_each(|slot| (slot.words, slot.is_anchor) = (Vec::new(), false));

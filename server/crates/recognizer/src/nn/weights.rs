@@ -1,7 +1,7 @@
 //! Reads safetensors checkpoints, and converts their large matrices to int8.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device, Result, Tensor};
@@ -9,12 +9,17 @@ use rayon::prelude::*;
 
 use super::{Linear, Norm};
 
-pub struct Weights(MmapedSafetensors);
+pub struct Weights(MmapedSafetensors, PathBuf);
 
 impl Weights {
     pub fn open(path: &Path) -> Result<Self> {
         // SAFETY: checkpoints are put in place by renaming, and never written again.
-        Ok(Self(unsafe { MmapedSafetensors::new(path)? }))
+        Ok(Self(unsafe { MmapedSafetensors::new(path)? }, path.into()))
+    }
+
+    /// Another mapping of the file. What is read through it leaves memory when it is dropped.
+    pub fn reopen(&self) -> Result<Self> {
+        Self::open(&self.1)
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -62,7 +62,7 @@ impl Parakeet {
         let distances = conformer::distances(config.hidden_size);
         let blocks = (0..config.num_hidden_layers)
             .into_par_iter()
-            .map(|n| Block::load(weights, n, &distances));
+            .map(|n| Block::load(&weights.reopen()?, n, &distances));
         let head = weights.linear("ctc_head")?;
         Ok(Self {
             mel: Mel::new(config.num_mel_bins),
