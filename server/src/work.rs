@@ -29,7 +29,7 @@ pub async fn next(app: &App, project: i64, annotator: i64) -> Result<Option<Pass
     };
     let pass = passes::own(&app.db, pass, annotator).await?;
     for clip in tasks::unheard_from(&app.db, project, pass.task_id, TASKS_AWAITED).await? {
-        recognize::hurry(&app.db, &mut *app.db.acquire().await?, clip).await?;
+        recognize::hurry_once(app, clip).await?;
     }
     Ok(Some(pass))
 }

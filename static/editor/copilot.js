@@ -133,7 +133,9 @@ export class Copilot {
     const isNew = (/** @type {Span} */ span) => !before.some(({ start }) => start === span.start);
     if (shown.some(isNew)) say("announcement", `Highlighted: ${shown.filter(isNew).map((span) => sheet.slice(span)).join(", ")}`);
     sheet.show(highlights);
-    player.waveform.marks = highlights.flatMap(({ seconds, kind }) => (seconds && kind !== "style" ? [seconds] : []));
+    const marks = highlights.flatMap(({ seconds, kind }) => (seconds && kind !== "style" ? [seconds] : []));
+    if (JSON.stringify(marks) === JSON.stringify(player.waveform.marks)) return;
+    player.waveform.marks = marks;
     player.waveform.draw();
   }
 

@@ -38,9 +38,12 @@ export class Player {
   #amplifier = null;
 
   constructor() {
+    let frame = 0;
     const animate = () => {
+      // The next clip starts to play before the last one's animation has ended.
+      cancelAnimationFrame(frame);
       this.#tick();
-      if (!this.#audio.paused) requestAnimationFrame(animate);
+      if (!this.#audio.paused) frame = requestAnimationFrame(animate);
     };
     this.#audio.addEventListener("play", animate);
     // A hidden tab gets no animation frames.

@@ -35,11 +35,18 @@ export class Waveform {
   #view = this.#whole;
   #clip = { seconds: 1, offset: 0, borders: /** @type {number[]} */ ([]) };
   #playhead = 0;
+  /** It fades what is still to come. Moving it costs far less than drawing the sound again. */
+  #veil = element("playhead", HTMLElement);
+  #width = 0;
+  #isDrawDue = false;
 
   /** @param {{ click: (seconds: number) => void, drag: (stretch: Stretch) => void }} on */
   constructor(on) {
     const canvas = this.#canvas;
-    new ResizeObserver(() => this.draw()).observe(canvas);
+    new ResizeObserver(() => {
+      this.#width = canvas.clientWidth;
+      this.draw();
+    }).observe(canvas);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
     // The caret stays in the text.
     canvas.addEventListener("mousedown", (event) => event.preventDefault());
@@ -61,7 +68,7 @@ export class Waveform {
     canvas.addEventListener("wheel", (event) => {
       event.preventDefault();
       const { from, to } = this.#view;
-      if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.#look(from + ((to - from) * event.deltaX) / canvas.clientWidth, to - from);
+      if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.#look(from + ((to - from) * event.deltaX) / this.#width, to - from);
       else this.zoom(2 ** (-event.deltaY / 300), this.#timeAt(event.offsetX));
     }, { passive: false });
   }
@@ -89,7 +96,11 @@ export class Waveform {
     const { from, to } = this.#view;
     this.#playhead = seconds;
     if (seconds < from || seconds > to) this.#look(seconds - (to - from) / 10, to - from);
-    else this.draw();
+    else this.#placePlayhead();
+  }
+
+  #placePlayhead() {
+    this.#veil.style.translate = `${Math.round(Math.max(-2, Math.min(this.#xOf(this.#playhead), this.#width - 2)))}px`;
   }
 
   /**
@@ -116,19 +127,32 @@ export class Waveform {
   /** @param {number} x */
   #timeAt(x) {
     const { from, to } = this.#view;
-    return from + (to - from) * Math.max(0, Math.min(1, x / this.#canvas.clientWidth));
+    return from + (to - from) * Math.max(0, Math.min(1, x / this.#width));
   }
 
+  /** @param {number} seconds */
+  #xOf(seconds) {
+    const { from, to } = this.#view;
+    return ((seconds - from) / (to - from)) * this.#width;
+  }
+
+  /** However often it is called, it paints once a frame. */
   draw() {
+    if (!this.#isDrawDue) requestAnimationFrame(() => this.#paint());
+    this.#isDrawDue = true;
+  }
+
+  #paint() {
+    this.#isDrawDue = false;
     const [canvas, pen] = [this.#canvas, this.#canvas.getContext("2d")];
-    const [width, full] = [canvas.clientWidth, canvas.clientHeight];
+    const [width, full] = [this.#width, canvas.clientHeight];
     if (!pen || width === 0) return;
     [canvas.width, canvas.height] = [width * devicePixelRatio, full * devicePixelRatio];
     pen.scale(devicePixelRatio, devicePixelRatio);
     // The style sheet lends three of the canvas's own properties, since only those resolve light and dark.
     const { color: accent, caretColor: soft, textDecorationColor: warning } = getComputedStyle(canvas);
     const { from, to } = this.#view;
-    const [height, xOf] = [full - RULER_PIXELS, (/** @type {number} */ seconds) => ((seconds - from) / (to - from)) * width];
+    const [height, xOf] = [full - RULER_PIXELS, this.#xOf.bind(this)];
     /** @type {(colour: string, alpha: number, ...box: [number, number, number, number]) => void} */
     const paint = (colour, alpha, ...box) => {
       [pen.fillStyle, pen.globalAlpha] = [colour, alpha];
@@ -148,7 +172,7 @@ export class Waveform {
       const peak = this.#peaks.subarray(peakAt(x), peakAt(x + BAR_PIXELS) + 1).reduce((a, b) => Math.max(a, b), 0);
       const [bar, time] = [Math.max(1, (peak / this.#loudest) ** 1.4 * (height - 2 * MARK_PIXELS)), this.#timeAt(x)];
       const isOwn = time >= 0 && time <= this.#clip.seconds;
-      paint(isOwn ? accent : soft, !isOwn ? 0.35 : time < this.#playhead ? 1 : 0.5, x, (height - bar) / 2, BAR_PIXELS - 1, bar);
+      paint(isOwn ? accent : soft, isOwn ? 1 : 0.45, x, (height - bar) / 2, BAR_PIXELS - 1, bar);
     }
     for (const border of this.#clip.borders) paint(soft, 0.9, xOf(border), 0, 1, height);
     const tick = TICK_SECONDS.find((seconds) => xOf(from + seconds) > 80) ?? 600;
@@ -158,6 +182,6 @@ export class Waveform {
       paint(soft, 1, x, height + 2, 1, 6);
       if (x < width - 48) pen.fillText(clock(n * tick).replace(/\.0$/, ""), x + 4, full - 3);
     }
-    paint(accent, 1, Math.min(xOf(this.#playhead), width - 2), 0, 2, height);
+    this.#placePlayhead();
   }
 }

@@ -92,7 +92,7 @@ export function load(rows, options) {
       const [times, deadline] = [{ check: [], save: [], fill: [], submit: [] }, performance.now() + 1e3 * LOAD_SECONDS];
       const texts = clips.map(({ typed }) => plain(typed));
       await Promise.all(team.slice(0, size).map((client, n) => annotate(client, texts, deadline, times, n / size)));
-      report(what, Object.fromEntries(Object.entries(times).map(([name, list]) => [name, spread(list)])));
+      report(what, { ...Object.fromEntries(Object.entries(times).map(([name, list]) => [name, spread(list)])), megabytes: bench.memory("VmRSS") });
     };
     for (const size of sizes) await measure(`${size} annotators`, size);
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { until } from "../browser/support.js";
 import { Bench, Client, report, round, spread, time, typing } from "./support.js";
 
-const TIMED_TASKS = 100;
+const TIMED_TASKS = 200;
 const TOKEN = "0".repeat(40);
 const SET_UP = '<View><Audio name="audio" value="$audio"/><TextArea name="text" toName="audio"/></View>';
 
@@ -45,8 +45,10 @@ export function queue(rows, options) {
     const imported = await seconds(() => bench.import("fresh", texts.map((_, n) => clip(n))));
     const lead = await bench.join(bench.links.setup, "lead");
     const rounds = [];
+    // The answer to a submission is the next task.
+    let { task } = await lead.call("/projects/1/next", {});
     for (const text of texts.slice(0, TIMED_TASKS)) {
-      rounds.push(await time(async () => lead.send(`/passes/${(await lead.call("/projects/1/next", {})).task.pass}/submit`, typing(text))));
+      rounds.push(await time(async () => ({ task } = await lead.call(`/passes/${task.pass}/submit`, typing(text)))));
     }
     bench.import("finished", texts.map((transcript, n) => ({ ...clip(n), transcript, annotator: "Simulated annotator" })));
     await bench.idle();

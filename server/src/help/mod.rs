@@ -5,7 +5,7 @@ pub mod threads;
 pub mod wire;
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use copilot::{Context, Copilot, Domain, Hearing, Memory, Settings};
 use quick_cache::sync::Cache;
@@ -41,6 +41,8 @@ pub struct Help {
     pub threads: Threads,
     /// The error, if any, of each recent recognition. Jobs that want the same audio share one.
     pub recognitions: Cache<(String, AudioKey), Option<String>>,
+    /// When each clip was last put before the backlog.
+    pub hurried: Cache<i64, Instant>,
     trained: Cache<String, Copilot>,
     hearings: Cache<HearingKey, Arc<Hearing>>,
     /// By what a hearing is known by, and the versions of the settings and weights.
@@ -75,6 +77,7 @@ impl Help {
             problem: Mutex::default(),
             threads: Threads::new()?,
             recognitions: Cache::new(CLIPS_CACHED),
+            hurried: Cache::new(CLIPS_CACHED),
             trained: Cache::new(MODELS_CACHED),
             hearings: Cache::new(CLIPS_CACHED),
             memories: Cache::new(CLIPS_CACHED),

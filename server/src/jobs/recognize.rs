@@ -1,5 +1,7 @@
 //! Runs the recogniser on a clip, and stores the evidence.
 
+use std::time::{Duration, Instant};
+
 use graphile_worker::{IntoTaskHandlerResult, JobSpec, TaskHandler, WorkerContext};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, PgPool};
@@ -8,6 +10,8 @@ use super::backlog::ClipJob;
 use crate::App;
 use crate::error::Result;
 use crate::store::clips::{self, Clip};
+
+const HURRIED_AGAIN_AFTER: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
 pub struct Recognize {
@@ -28,6 +32,15 @@ pub async fn hurry(pool: &PgPool, db: &mut PgConnection, clip: i64) -> Result<()
     let job_key = Some(format!("recognize-{clip}"));
     let spec = JobSpec { job_key, ..super::at_priority(Recognize::PRIORITY - 1) };
     super::enqueue(pool, db, Recognize { clip }, spec).await
+}
+
+/// Like [`hurry`], but asks only once for a clip that is ahead of several tasks in a row.
+pub async fn hurry_once(app: &App, clip: i64) -> Result<()> {
+    if app.help.hurried.get(&clip).is_none_or(|at| at.elapsed() > HURRIED_AGAIN_AFTER) {
+        hurry(&app.db, &mut *app.db.acquire().await?, clip).await?;
+        app.help.hurried.insert(clip, Instant::now());
+    }
+    Ok(())
 }
 
 impl TaskHandler for Recognize {

@@ -1,6 +1,6 @@
 //! The adaptive pipeline's jobs: hearing a clip with the hidden recognisers, and weighing its judgments.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use copilot::consensus::{Arbiter, Weighed};
@@ -24,6 +24,8 @@ use crate::{App, jobs};
 
 const MOST_VARIANTS: usize = 4;
 const RETRY_AFTER: Duration = Duration::from_secs(600);
+/// Whisper takes 300 MB, so it is unloaded this long after its last clip.
+const WHISPER_KEPT: Duration = Duration::from_secs(30);
 
 /// Notes what the recognisers hear in a clip that has or needs a reference.
 #[derive(Serialize, Deserialize)]
@@ -81,22 +83,31 @@ impl Listen {
 
 /// The plan goes on without a model that does not load, since each try holds up its decisions.
 async fn whisper(app: &App) -> Option<Arc<Whisper>> {
-    /// The model, or when it last failed to load.
-    static LOADED: Mutex<Option<std::result::Result<Arc<Whisper>, Instant>>> =
-        Mutex::const_new(None);
-    let mut loaded = LOADED.lock().await;
-    if loaded.as_ref().is_none_or(|last| last.as_ref().is_err_and(|at| at.elapsed() > RETRY_AFTER))
-    {
-        let load = async {
-            let folder = app.help.models.folder(WHISPER).await?;
-            app.help.threads.background(move || Whisper::load(&folder)).await
-        };
-        *loaded = Some(load.await.map(Arc::new).map_err(|error| {
-            tracing::warn!("going on without Whisper: {error:#}");
-            Instant::now()
-        }));
-    }
-    loaded.clone()?.ok()
+    /// The model while anything holds it, and when it last failed to load.
+    static LOADED: Mutex<(Weak<Whisper>, Option<Instant>)> = Mutex::const_new((Weak::new(), None));
+    let (model, failed) = &mut *LOADED.lock().await;
+    let load = async {
+        let folder = app.help.models.folder(WHISPER).await?;
+        app.help.threads.background(move || Whisper::load(&folder)).await
+    };
+    let whisper = match model.upgrade() {
+        Some(whisper) => whisper,
+        None if failed.is_some_and(|at| at.elapsed() < RETRY_AFTER) => return None,
+        None => {
+            let loaded = load.await.inspect_err(|error| {
+                tracing::warn!("going on without Whisper: {error:#}");
+                *failed = Some(Instant::now());
+            });
+            Arc::new(loaded.ok()?)
+        }
+    };
+    *model = Arc::downgrade(&whisper);
+    let held = whisper.clone();
+    tokio::spawn(async move {
+        tokio::time::sleep(WHISPER_KEPT).await;
+        drop(held);
+    });
+    Some(whisper)
 }
 
 /// Decides between accepting, another judge and selection. It does not wait for Whisper.

@@ -103,7 +103,7 @@ pub async fn upcoming(State(app): State<App>, OwnPass(pass): OwnPass) -> Result<
     };
     let clip = clips::clip(&app.db, clip).await?;
     if clip.recognizer.is_none() && !clip.recognition_failed {
-        recognize::hurry(&app.db, &mut *app.db.acquire().await?, clip.id).await?;
+        recognize::hurry_once(&app, clip.id).await?;
     }
     Ok(Json(json!({ "clip": clip.id, "seconds": audio::seconds(clip.audio.length()) })))
 }
