@@ -10,6 +10,8 @@ const SPEEDS = [0.5, 0.65, 0.8, 1, 1.25, 1.5, 2];
 const GAINS = [0.5, 1, 2, 4, 8];
 /** Longer clips stream instead. */
 const LONGEST_PRELOADED_SECONDS = 180;
+/** The clip at hand starts first. */
+const PRELOAD_AFTER_MS = 120;
 
 /**
  * @param {string} path
@@ -75,6 +77,7 @@ export class Player {
     element("context", HTMLElement).hidden = task.context.to - task.context.from <= task.seconds;
     element("channel", HTMLElement).hidden = task.channels < 2;
     if (preferences.autoplay) this.play();
+    await new Promise((resolve) => setTimeout(resolve, PRELOAD_AFTER_MS));
     /** @type {{ clip: number, seconds: number } | null} */
     const next = await request(`/passes/${task.pass}/upcoming`, {}).catch(() => null);
     if (!next || next.seconds > LONGEST_PRELOADED_SECONDS) return;

@@ -14,19 +14,23 @@ use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext, WorkerO
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, PgPool};
 
-use crate::App;
 use crate::error::Result;
 use crate::store::analysis::totals::Changes;
 use crate::store::analysis::{self as store, queue, work};
 use crate::store::{corrections, passes, settings};
+use crate::{App, jobs};
 
 /// Clips in one transaction.
 const BATCH: i64 = 50;
+/// Annotators may be waiting for the other quick jobs.
+const PRIORITY: i16 = 1;
 
-/// The clip has a new submission, a new reference or new metadata.
+/// The clips, all of one project, have a new submission, a new reference or new metadata.
 pub async fn clips_changed(pool: &PgPool, db: &mut PgConnection, clips: &[i64]) -> Result<()> {
     match queue::add(db, clips).await? {
-        Some(project) => request(pool, db, project).await,
+        Some(project) => {
+            jobs::enqueue(pool, db, Analyze { project }, jobs::in_a_moment(PRIORITY)).await
+        }
         None => Ok(()),
     }
 }
@@ -47,15 +51,14 @@ struct Analyze {
 }
 
 async fn request(pool: &PgPool, db: &mut PgConnection, project: i64) -> Result<()> {
-    // Annotators may be waiting for the other quick jobs.
-    crate::jobs::enqueue(pool, db, Analyze { project }, crate::jobs::at_priority(1)).await
+    jobs::enqueue(pool, db, Analyze { project }, jobs::at_priority(PRIORITY)).await
 }
 
 impl TaskHandler for Analyze {
     const IDENTIFIER: &'static str = "analyze";
 
     async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
-        catch_up(&crate::jobs::app(&context), self.project).await.map(drop)
+        catch_up(&jobs::app(&context), self.project).await.map(drop)
     }
 }
 

@@ -89,7 +89,7 @@ impl Input {
                 return cell == "client_id";
             };
             // A quoted cell may go on in the next line, or hold a tab.
-            rest.find('"').map_or(false, |close| close + 1 < rest.len())
+            rest.find('"').is_some_and(|close| close + 1 < rest.len())
                 || !is_last && !rest.contains('"')
         };
         let mut width = 0;
@@ -147,7 +147,8 @@ fn table<Way: Copy>(
     wanted: &[&str],
     is_delimited: bool,
 ) -> io::Result<Rows> {
-    let mut best: Option<((usize, usize), Way, usize, Vec<String>)> = None;
+    type Merit = (usize, usize);
+    let mut best: Option<(Merit, Way, usize, Vec<String>)> = None;
     for way in ways {
         for (line, cells) in records(way, HEADER_WITHIN_ROWS)?.flatten() {
             let known = cells.iter().filter(|cell| {

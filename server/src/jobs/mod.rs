@@ -27,6 +27,7 @@ const SCHEMA: &str = "graphile_worker";
 const SILENCE: Duration = Duration::from_secs(15);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 const HEARTBEAT: Duration = Duration::from_secs(3);
+const MOMENT: Duration = Duration::from_millis(250);
 const IDLE_POLL: Duration = Duration::from_millis(500);
 /// A busy worker holds its next job this long, and then lets others have it.
 const HELD_AHEAD: Duration = Duration::from_secs(2);
@@ -38,6 +39,11 @@ pub fn queue(db: &PgPool) -> WorkerUtils {
 /// Lower runs sooner.
 pub fn at_priority(priority: i16) -> JobSpec {
     JobSpec { priority: Some(priority), ..JobSpec::default() }
+}
+
+/// For work that follows a submission, which would otherwise compete with fetching the next task.
+pub fn in_a_moment(priority: i16) -> JobSpec {
+    JobSpec { run_at: Some(chrono::Utc::now() + MOMENT), ..at_priority(priority) }
 }
 
 /// Adds a job as part of the caller's transaction.

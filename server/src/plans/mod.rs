@@ -11,13 +11,13 @@ use std::iter::repeat_n;
 use graphile_worker::{TaskHandler, WorkerOptions};
 use sqlx::{PgConnection, PgPool};
 
-use crate::App;
 use crate::error::Result;
 use crate::jobs::backlog::{self, Bundle};
 use crate::store::judges::{self, Standing};
 use crate::store::passes::{Pass, State};
 use crate::store::plans::{self, Opened, Plan};
 use crate::store::tasks::{self, Purpose};
+use crate::{App, jobs};
 use adaptive::Listen;
 use pipeline::{Advance, AdvanceImported};
 pub use shown::{feedback, variants};
@@ -40,7 +40,7 @@ async fn enqueue(
     job: impl TaskHandler,
     urgency: Urgency,
 ) -> Result<()> {
-    crate::jobs::enqueue(pool, db, job, crate::jobs::at_priority(urgency as i16)).await
+    jobs::enqueue(pool, db, job, jobs::at_priority(urgency as i16)).await
 }
 
 /// Has the clip's submissions checked, and its case taken a step further.
@@ -125,7 +125,7 @@ pub async fn pass_ended(app: &App, db: &mut PgConnection, pass: &Pass, state: St
         }
         (State::Submitted | State::Reported, _) => {
             let job = Advance { clip: pass.clip_id, is_reported: state == State::Reported };
-            enqueue(&app.db, db, job, Urgency::Decision).await
+            jobs::enqueue(&app.db, db, job, jobs::in_a_moment(Urgency::Decision as i16)).await
         }
         _ => Ok(()),
     }

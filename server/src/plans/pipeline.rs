@@ -117,11 +117,11 @@ impl Advance {
         match (case.is_live, report.filter(|_| self.is_reported), case.state, case.blind_passes) {
             (false, ..) => {}
             (_, Some(reason), ..) => plans::retire(db, case.clip, reason).await?,
-            (_, _, Some(State::Collecting), None) => {
-                if tasks::unfinished(db, case.clip, Purpose::Reference).await? == 0 {
-                    enqueue(&app.db, db, adaptive::Weigh { clip: case.clip }, Urgency::Decision)
-                        .await?;
-                }
+            (_, _, Some(State::Collecting), None)
+                if tasks::unfinished(db, case.clip, Purpose::Reference).await? == 0 =>
+            {
+                enqueue(&app.db, db, adaptive::Weigh { clip: case.clip }, Urgency::Decision)
+                    .await?;
             }
             (_, _, Some(State::Collecting), Some(passes)) => {
                 vote(app, db, &case, Purpose::Reference, [passes as usize; 2]).await?;

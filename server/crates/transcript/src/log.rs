@@ -132,7 +132,7 @@ pub fn apply(text: &mut String, events: &[Event]) -> Result<(), LogError> {
                 }
             }
             Action::Dismiss { start, end } | Action::Confirm { start, end } => {
-                drop(bytes(text, *start, *end)?)
+                bytes(text, *start, *end)?;
             }
             Action::Done | Action::Reminder | Action::Played { .. } => {}
         }
