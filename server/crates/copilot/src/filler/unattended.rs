@@ -22,7 +22,7 @@ const LEAST_LONE_DOUBT: f32 = 0.25;
 const LEAST_GAIN: f32 = 0.03;
 /// See [`trust`]. The certainties are the recogniser's, over a whole clip.
 const CLEAR_TRUST: f32 = 0.55;
-const HARD_TRUST: f32 = 0.8;
+const HARD_TRUST: f32 = 1.1;
 const TEXT_ONLY_TRUST: f32 = 0.55;
 const WORDLESS_TRUST_SHARE: f32 = 0.45;
 const CLEAR_CERTAINTY: f32 = 0.95;
